@@ -1,0 +1,1 @@
+"""Plugins that may change or refuse a write before it is stored."""

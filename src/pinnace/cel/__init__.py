@@ -1,0 +1,1 @@
+"""The Common Expression Language, with the libraries that Kubernetes adds."""

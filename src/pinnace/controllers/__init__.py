@@ -1,0 +1,1 @@
+"""Background loops. They write through the registry, as any client would."""

@@ -1,0 +1,1 @@
+"""Custom resources: a strategy built from a definition."""

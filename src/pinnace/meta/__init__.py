@@ -1,0 +1,1 @@
+"""What every layer shares: errors, field paths, names, selectors, quantities, time and logs."""

@@ -1,0 +1,1 @@
+"""One type model for built-in and custom kinds, and the table of facts."""

@@ -1,0 +1,1 @@
+"""Revisions, watches and back ends."""

@@ -1,0 +1,1 @@
+"""TLS, HTTP and WebSocket. Nothing here knows of Kubernetes."""
