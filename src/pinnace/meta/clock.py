@@ -1,0 +1,79 @@
+"""The time, and times and durations as the API writes them."""
+
+import re
+import time
+from datetime import UTC, datetime
+from functools import lru_cache
+
+now = time.time
+
+_UNITS = {
+    "ns": 1e-9,
+    "us": 1e-6,
+    "\u00b5s": 1e-6,
+    "\u03bcs": 1e-6,
+    "ms": 1e-3,
+    "s": 1,
+    "m": 60,
+    "h": 3600,
+}
+_TERM = rf"([0-9]+(?:\.[0-9]*)?|\.[0-9]+)({'|'.join(_UNITS)})"
+
+_MINUTE, _HOUR, _DAY = 60, 3600, 86400
+_YEAR = 365 * _DAY
+# Below this many seconds, an age is shown in this unit and the one after it.
+_AGE_UNITS = (
+    (2 * _MINUTE, ("s", 1), None),
+    (10 * _MINUTE, ("m", _MINUTE), ("s", 1)),
+    (3 * _HOUR, ("m", _MINUTE), None),
+    (8 * _HOUR, ("h", _HOUR), ("m", _MINUTE)),
+    (2 * _DAY, ("h", _HOUR), None),
+    (8 * _DAY, ("d", _DAY), ("h", _HOUR)),
+    (2 * _YEAR, ("d", _DAY), None),
+    (8 * _YEAR, ("y", _YEAR), ("d", _DAY)),
+)
+
+
+def timestamp(moment: float | None = None) -> str:
+    """A metav1.Time, such as 2025-01-02T03:04:05Z: of now, unless another moment is given."""
+    return _format(int(now() if moment is None else moment))
+
+
+@lru_cache(maxsize=16)
+def _format(second: int) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(second))
+
+
+def micro_timestamp(moment: float | None = None) -> str:
+    moment = now() if moment is None else moment
+    return datetime.fromtimestamp(moment, UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+
+
+def parse_time(text: str) -> float:
+    """Of a time that a codec has already checked."""
+    return datetime.fromisoformat(text).timestamp()
+
+
+def parse_duration(text: str) -> float:
+    """Seconds, of a Go duration such as 1h30m. Raises ValueError."""
+    unsigned = text[1:] if text[:1] in "+-" else text
+    if unsigned != "0" and not re.fullmatch(f"(?:{_TERM})+", unsigned):
+        raise ValueError(f'time: invalid duration "{text}"')
+    seconds = sum(float(number) * _UNITS[unit] for number, unit in re.findall(_TERM, unsigned))
+    return -seconds if text.startswith("-") else seconds
+
+
+def human_duration(elapsed: float) -> str:
+    """As kubectl shows an age: 90s, 5m30s, 3h, 2d4h."""
+    seconds = int(elapsed)
+    if seconds < 0:
+        return "<invalid>" if seconds < -1 else "0s"
+    for limit, (unit, size), finer in _AGE_UNITS:
+        if seconds < limit:
+            rest = finer and seconds % size // finer[1]
+            return f"{seconds // size}{unit}" + (f"{rest}{finer[0]}" if finer and rest else "")
+    return f"{seconds // _YEAR}y"
+
+
+def age(since: str | None) -> str:
+    return human_duration(now() - parse_time(since)) if since else "<unknown>"
