@@ -1,0 +1,21 @@
+"""Finds a built-in kind's strategy by name, so that none is imported before it is used."""
+
+import re
+from importlib import import_module
+
+from pinnace.registry.resource import Resource
+from pinnace.registry.strategy import Strategy
+
+
+def strategy_for(resource: Resource) -> Strategy:
+    """storage.k8s.io's CSIDriver is `CSIDriverStrategy` in kinds/storage/csi_driver.py."""
+    package = resource.group.partition(".")[0] or "core"
+    module = re.sub("(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", resource.kind).lower()
+    try:
+        found = import_module(f"pinnace.kinds.{package}.{module}")
+    except ModuleNotFoundError as missing:  # until every kind has its module
+        if not f"pinnace.kinds.{package}.{module}".startswith(missing.name or "?"):
+            raise
+        return Strategy(resource)
+    strategy: Strategy = getattr(found, f"{resource.kind}Strategy")(resource)
+    return strategy

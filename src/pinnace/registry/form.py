@@ -1,0 +1,33 @@
+"""A kind of object that a request or an answer may hold."""
+
+from functools import cached_property
+from typing import Any
+
+from pinnace.codec.canonical import canonical
+from pinnace.meta.objects import Object, split_api_version
+from pinnace.schema import facts
+from pinnace.schema.model import Type
+
+
+class Form:
+    def __init__(self, api_version: str, kind: str) -> None:
+        self.api_version = api_version
+        self.kind = kind
+        self.group, self.version = split_api_version(api_version)
+
+    @cached_property
+    def type(self) -> Type:
+        return facts.type_of(self.api_version, self.kind)
+
+    def conform(self, value: Any, unknown: list[str] | None = None) -> Object:
+        """A canonical copy, less unknown fields, whose paths are noted. Raises DecodeError."""
+        return canonical(self.type, value, unknown)
+
+    def default(self, obj: Object) -> None:
+        """Fills in what a canonical object leaves out."""
+
+    def accept(self, value: Object, unknown: list[str] | None = None) -> Object:
+        """Any value as the verbs need it: typed, conformed and defaulted."""
+        obj = self.conform(value | {"kind": self.kind, "apiVersion": self.api_version}, unknown)
+        self.default(obj)
+        return obj

@@ -1,0 +1,48 @@
+"""The ways in which a resource, or one of its subresources, is written."""
+
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass
+
+from pinnace.meta.fields import Errors
+from pinnace.meta.objects import Object
+from pinnace.patch.ownership import Scope
+from pinnace.registry.attempt import Attempt
+from pinnace.registry.form import Form
+
+
+@dataclass(frozen=True)
+class Facet:
+    """An update of the object itself, under rules of its own: status, resize, finalize ..."""
+
+    form: Form
+    scope: Scope  # the fields that a manager comes to own by writing here
+    prepare: Callable[[Object, Object], None]
+    validate: Callable[[Object, Object], Errors]
+    warnings: Callable[[Object, Object], Iterable[str]] = lambda obj, old: ()
+
+
+@dataclass(frozen=True)
+class Action:
+    """A POST that stores nothing of its own: a review, a binding, an eviction, a token.
+
+    `run` gets the attempt once admission has passed it, and returns the answer with its kind.
+    """
+
+    form: Form
+    run: Callable[[Attempt], Awaitable[Object]]
+    scope: Scope = Scope.ALL
+    keeps_uid: bool = False  # a Binding's uid is a precondition
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """The `scale` subresource. `selector` gives the object's label selector as text."""
+
+    selector: Callable[[Object], str]
+    replicas_path: str = "spec.replicas"
+    status_replicas_path: str = "status.replicas"
+    form: Form = Form("autoscaling/v1", "Scale")  # noqa: RUF009 (it never changes)
+    scope: Scope = Scope.ALL
+
+
+Part = Facet | Action | Scaling

@@ -1,0 +1,12 @@
+"""The server's options that kinds act on."""
+
+from dataclasses import dataclass
+from ipaddress import IPv4Network, IPv6Network
+
+
+@dataclass(frozen=True)
+class Settings:
+    allow_privileged: bool
+    service_ranges: tuple[IPv4Network | IPv6Network, ...]  # the primary family first
+    node_ports: range
+    event_ttl: float

@@ -1,0 +1,150 @@
+"""What is particular to a kind. The verbs do the rest."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from pinnace.meta import names
+from pinnace.meta.fields import Errors
+from pinnace.meta.objects import Object, carry, dig, qualified
+from pinnace.patch.ownership import Scope
+from pinnace.registry.attempt import Attempt
+from pinnace.registry.columns import CREATED_AT, NAME, Column
+from pinnace.registry.form import Form
+from pinnace.registry.parts import Facet, Part
+from pinnace.storage.record import Record
+
+if TYPE_CHECKING:
+    from pinnace.registry.call import Call
+    from pinnace.registry.resource import Resource
+
+
+class Strategy(Form):
+    """A write calls `default`, then (after mutating admission) `begin`, `prepare`, `validate` and
+    `warnings`. `old` is None on create, and is never to be changed.
+
+    Objects arrive canonical: a zero that Go omits is absent, and a struct that is no pointer is
+    present. The verbs validate the metadata, and make the object canonical again before storing.
+    """
+
+    create_on_update = False
+    unconditional_update = True  # an update may leave out the resourceVersion
+    name_rule: names.NameRule = staticmethod(names.dns_subdomain)
+    standard_finalizers = True  # a finalizer with no slash must be one that Kubernetes defines
+    generation_follows: tuple[str, ...] = ()  # members whose change raises metadata.generation
+    status_keeps: tuple[str, ...] = ("spec",)  # dotted paths that a write to status leaves alone
+    returns_deleted = False  # a delete answers with the object rather than a Status
+    default_propagation: str | None = "Background"  # None: it has no dependents to wait for
+    reserves = False  # its hooks take or release something, so a write must run to its end
+    ttl: float | None = None
+    selectable: Mapping[str, str] = {}  # stored fields to select by, and the text of an absent one
+    field_aliases: Mapping[str, str] = {}  # this version's names for them, where those differ
+    columns: Sequence[Column] = (NAME, CREATED_AT)
+    # For a kind that is never stored: makes its objects on each read.
+    compute: Callable[[], Awaitable[list[Object]]] | None = None
+
+    def __init__(self, resource: Resource) -> None:
+        super().__init__(resource.api_version, resource.kind)
+        self.resource = resource
+        self.registry = resource.registry
+        self.has_status = "status" in resource.subresources
+        self.stored_as = qualified(resource.plural, resource.group)  # the collection's name
+        self.stored_version = self.api_version
+
+    def parts(self) -> dict[str, Part]:
+        """By subresource; the resource itself is ""."""
+        scope = Scope.without("status") if self.has_status else Scope.ALL
+        parts: dict[str, Part] = {
+            "": Facet(self, scope, self.prepare, self.validate, self.warnings)
+        }
+        if self.has_status:
+            parts["status"] = Facet(
+                self,
+                Scope.without(*self.status_keeps),
+                self.prepare_status,
+                self.validate_status,
+                self.status_warnings,
+            )
+        return parts
+
+    # Creating and updating
+
+    async def begin(self, attempt: Attempt) -> None:
+        """For what needs the user or other objects. Runs for the status and other facets too."""
+
+    def prepare(self, obj: Object, old: Object | None) -> None:
+        """Resets what a client may not set. The verbs then see to `generation_follows`."""
+        if self.has_status:
+            obj["status"] = old["status"] if old else self.initial_status()
+
+    def initial_status(self) -> Object:
+        return {}
+
+    def validate(self, obj: Object, old: Object | None) -> Errors:
+        return ()
+
+    def warnings(self, obj: Object, old: Object | None) -> Iterable[str]:
+        return ()
+
+    def prepare_status(self, obj: Object, old: Object) -> None:
+        for path in self.status_keeps:
+            *above, name = path.split(".")
+            carry(dig(obj, *above), dig(old, *above), name)
+
+    def validate_status(self, obj: Object, old: Object) -> Errors:
+        return ()
+
+    def status_warnings(self, obj: Object, old: Object) -> Iterable[str]:
+        return ()
+
+    # Deleting
+
+    def grace_period(self, obj: Object, requested: int | None) -> int | None:
+        """Seconds that the object gets to go in; None for a kind with no graceful deletion."""
+        return None
+
+    def begin_termination(self, obj: Object) -> bool:
+        """A kind that holds other objects marks itself here on its first delete, and says so."""
+        return False
+
+    def is_held(self, obj: Object) -> bool:
+        """Whether something other than metadata.finalizers keeps a deleted object from going."""
+        return False
+
+    async def deleted(self, call: Call, obj: Object) -> None:
+        """Runs once the object is gone, and never on a dry run."""
+
+    # Stored and served forms
+
+    def fields_of(self, stored: Object) -> dict[str, str]:
+        found = {}
+        for path, absent in self.selectable.items():
+            value = dig(stored, *path.split("."))
+            text = str(value).lower() if isinstance(value, bool) else str(value)
+            found[path] = absent if value is None else text
+        return found
+
+    def to_stored(self, obj: Object) -> Object:
+        """For a kind whose `stored_version` is another: a new, canonical object in that one."""
+        return obj
+
+    def from_stored(self, stored: Object) -> Object:
+        """The reverse. The result need not be canonical."""
+        return stored
+
+    async def store_form(self, obj: Object) -> Object:
+        return self.to_stored(obj)
+
+    async def present(self, records: Sequence[Record]) -> Sequence[Record]:
+        """Stored records as this version serves them."""
+        if self.stored_version == self.api_version:
+            return records
+        return [record.derived(self, self._converted) for record in records]
+
+    def _converted(self, record: Record) -> Record:
+        return Record.of(self.accept(self.from_stored(record.load())), record.fields)
+
+    def row_conditions(self, obj: Object) -> list[Object]:
+        """The conditions of the object's row in a Table."""
+        return []
