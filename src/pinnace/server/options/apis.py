@@ -1,0 +1,5 @@
+"""Flags for which APIs are served."""
+
+
+class Apis:
+    """APIs"""

@@ -1,0 +1,25 @@
+"""Flags for the port, its certificates and the stop."""
+
+from pathlib import Path
+
+from pinnace.server.options.flag import Seconds, Words, flag
+
+
+class Serving:
+    """Serving"""
+
+    bind_address: str = flag("127.0.0.1", "The address to listen on; 0.0.0.0 is every one.")
+    secure_port: int = flag(6443, "The port to listen on; 0 picks a free one.")
+    advertise_address: str = flag("", "The address at which the cluster reaches this server.")
+    external_hostname: str = flag("", "The name at which clients outside reach this server.")
+    tls_cert_file: Path | None = flag(None, "The serving certificate. Without it, one is made.")
+    tls_private_key_file: Path | None = flag(None, "The key of --tls-cert-file.")
+    tls_min_version: str = flag("VersionTLS12", "VersionTLS12 or VersionTLS13.")
+    tls_cipher_suites: Words = flag((), "The TLS 1.2 cipher suites to allow, by their Go names.")
+    cert_dir: Path | None = flag(None, "Holds apiserver.crt and apiserver.key, made if missing.")
+    kubeconfig_out: Path | None = flag(None, "Where to write an admin kubeconfig.")
+    request_timeout: Seconds = flag(60.0, "How long a request other than a watch may take.")
+    min_request_timeout: int = flag(1800, "A watch with no timeout lasts 1 to 2 times this, in s.")
+    shutdown_delay_duration: Seconds = flag(0.0, "How long to go on serving once /readyz fails.")
+    cors_allowed_origins: Words = flag((), "Patterns of the origins that browsers may call from.")
+    strict_transport_security_directives: Words = flag((), "The HSTS header's directives.")

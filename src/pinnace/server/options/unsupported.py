@@ -1,0 +1,61 @@
+"""kube-apiserver's flags that pinnace does not act on."""
+
+_GO = "it tunes the Go server"
+_CACHE = "every object is in memory"
+_NO_PROFILER = "there is no profiler to expose"
+_OFF = "its feature is off"
+
+# Accepted and logged. Each gives why ignoring it is harmless.
+WITHOUT_EFFECT = {
+    "contention-profiling": _NO_PROFILER,
+    "coordinated-leadership-lease-duration": _OFF,
+    "coordinated-leadership-renew-deadline": _OFF,
+    "coordinated-leadership-retry-period": _OFF,
+    "debug-socket-path": _NO_PROFILER,
+    "delete-collection-workers": _GO,
+    "etcd-count-metric-poll-period": _CACHE,
+    "etcd-db-metric-poll-interval": _GO,
+    "goaway-chance": _GO,
+    "http2-max-streams-per-connection": _GO,
+    "livez-grace-period": "the port opens only once start-up is over",
+    "log-flush-frequency": "each line is written at once",
+    "log-json-info-buffer-size": "each line is written at once",
+    "log-text-info-buffer-size": "each line is written at once",
+    "permit-address-sharing": "the address is always shared",
+    "profiling": _NO_PROFILER,
+    "show-hidden-metrics-for-version": "no metric is hidden",
+    "shutdown-send-retry-after": "the port closes as soon as the stop begins",
+    "shutdown-watch-termination-grace-period": "watches end at once",
+    "storage-initialization-timeout": "the port opens only once start-up is over",
+    "vmodule": _GO,
+    "watch-cache": _CACHE,
+    "watch-cache-sizes": _CACHE,
+}
+# Those of them that need no value.
+BOOLEANS = {
+    "contention-profiling", "permit-address-sharing", "profiling", "shutdown-send-retry-after",
+    "watch-cache",
+}  # fmt: skip
+
+# These stop the start: to ignore one would be to drop something that its user relies on.
+REFUSED = {
+    "admission-control": "use --enable-admission-plugins and --disable-admission-plugins",
+    "allow-metric-labels": "label values are always bounded, and cannot be chosen",
+    "allow-metric-labels-manifest": "label values are always bounded, and cannot be chosen",
+    "authorization-policy-file": "there is no ABAC authorizer; use RBAC",
+    "disable-http2-serving": "HTTP/2 is always offered",
+    "egress-selector-config-file": "outgoing calls cannot be tunnelled",
+    "enable-garbage-collector": "deletion always honours propagation policies",
+    "enable-logs-handler": "the machine's logs are never served",
+    "etcd-servers-overrides": "all resources live in one etcd cluster",
+    "log-json-split-stream": "the log goes to standard error alone",
+    "log-text-split-stream": "the log goes to standard error alone",
+    "max-connection-bytes-per-sec": "connections cannot be throttled",
+    "peer-advertise-ip": "requests are not proxied to servers of other versions",
+    "peer-advertise-port": "requests are not proxied to servers of other versions",
+    "peer-ca-file": "requests are not proxied to servers of other versions",
+    "permit-port-sharing": "one server has the port to itself",
+    "service-account-signing-endpoint": "use --service-account-signing-key-file",
+    "tls-sni-cert-key": "put every name in the certificate of --tls-cert-file",
+    "tracing-config-file": "there is no OpenTelemetry tracing",
+}
