@@ -36,6 +36,12 @@ class Type:
     atomic: bool = False  # one manager owns the whole of it
     keys: tuple[str, ...] = ()  # of a list that is not atomic; with none, it is a set
 
+    # The rest is known of built-in types only.
+    # As Go declares them: an embedded struct is one field with no name, where `members` has what
+    # it holds. On an ANY, the forms that it may take.
+    fields: tuple[Member, ...] = ()
+    boxed: bool = False  # a list that protobuf wraps in a message of its own
+
 
 @dataclass(eq=False, repr=False)
 class Member:
@@ -44,3 +50,10 @@ class Member:
     default: Any = None  # what a list key that was left out stands for
     merge_key: str = ""  # in a strategic merge patch
     patch_strategies: tuple[str, ...] = ()  # "merge", "retainKeys", "replace"
+
+    # The rest is known of built-in types only.
+    number: int = 0  # in protobuf, which leaves the member out if it has none
+    pointer: bool = False  # so that absent and zero differ
+    omit_empty: bool = False
+    omit_zero: bool = False
+    go_type: str = ""  # where the shape does not give it away

@@ -1,0 +1,62 @@
+"""Functions written for one built-in type each, and compiled when first called."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from pinnace.schema.model import Shape, Type
+
+Lines = list[str]
+
+COLLECTIONS = (Shape.LIST, Shape.MAP, Shape.BYTES)
+# Of these, an empty list is kept as it is. All others pass through protobuf when they are stored,
+# which cannot tell an empty list from none.
+_NEVER_PROTOBUF = (
+    "io.k8s.apimachinery",
+    "io.k8s.apiextensions",
+    "io.k8s.api.authentication",
+    "io.k8s.api.authorization",
+    "io.k8s.api.apidiscovery",
+)
+
+
+class Functions(dict[Type, Callable[..., Any]]):
+    """`functions[type]` is the function whose source `write(type)` gives.
+
+    The source comes from the facts table alone: a custom resource's type has no name, and is
+    refused.
+    """
+
+    def __init__(self, arguments: str, write: Callable[[Type], Lines], **helpers: Any) -> None:
+        self._arguments = arguments
+        self._write = write
+        self._globals = helpers
+
+    def __missing__(self, of: Type) -> Callable[..., Any]:
+        name = self.name(of)
+        source = [f"def {name}({self._arguments}):", *indent(self._write(of))]
+        exec(compile("\n".join(source), f"<{of.name}>", "exec"), self._globals)
+        function: Callable[..., Any] = self._globals[name]
+        self[of] = function
+        return function
+
+    def name(self, of: Type) -> str:
+        """What generated source calls to reach this type's function."""
+        if not of.name:
+            raise TypeError("only built-in types have generated codecs")
+        name = of.name.replace(".", "_").replace("-", "_")
+        if name not in self._globals:
+            self._globals[name] = lambda *arguments: self[of](*arguments)
+        return name
+
+
+def indent(lines: Iterable[str]) -> Lines:
+    return [f" {line}" for line in lines]
+
+
+def items_of(of: Type) -> Type:
+    assert of.items
+    return of.items
+
+
+def keeps_empty_lists(owner: Type) -> bool:
+    return owner.name.startswith(_NEVER_PROTOBUF) or owner.name.endswith("List")

@@ -1,0 +1,1 @@
+"""Writes the facts table from the installed reference."""
