@@ -62,7 +62,7 @@ class Client:
         """`options` are DeleteOptions. Says whether the object is gone rather than going."""
         call = self._call("delete", name, namespace)
         call.options |= options or {}
-        return (await deleting.delete(call, self.resource, admit))[1]
+        return (await deleting.delete(call, self.resource, admit)).gone
 
     async def delete_all(self, namespace: str = "", options: Object | None = None) -> None:
         call = self._call("deletecollection", "", namespace)

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
+from typing import Any
 
 from pinnace.meta.fields import Errors
 from pinnace.meta.objects import Object
@@ -16,9 +17,10 @@ class Facet:
 
     form: Form
     scope: Scope  # the fields that a manager comes to own by writing here
-    prepare: Callable[[Object, Object], None]
-    validate: Callable[[Object, Object], Errors]
-    warnings: Callable[[Object, Object], Iterable[str]] = lambda obj, old: ()
+    # Each takes the object and the old one, which only the resource's own facet gets as None.
+    prepare: Callable[[Object, Any], None]
+    validate: Callable[[Object, Any], Errors]
+    warnings: Callable[[Object, Any], Iterable[str]] = lambda obj, old: ()
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from pinnace.meta.objects import join_api_version
 
 if TYPE_CHECKING:
-    from pinnace.registry.parts import Part
+    from pinnace.registry.parts import Facet, Part
     from pinnace.registry.registry import Registry
     from pinnace.registry.strategy import Strategy
     from pinnace.schema.facts import SubresourceFacts
@@ -52,6 +52,11 @@ class Resource:
     @cached_property
     def parts(self) -> dict[str, Part]:
         return self.strategy.parts()
+
+    @cached_property
+    def whole(self) -> Facet:
+        """How the resource itself is written."""
+        return cast("Facet", self.parts[""])
 
     @cached_property
     def collection(self) -> Collection:

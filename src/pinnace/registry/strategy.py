@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from pinnace.meta import names
+from pinnace.meta import errors, names
 from pinnace.meta.fields import Errors
 from pinnace.meta.objects import Object, carry, dig, qualified
+from pinnace.meta.text import quote
 from pinnace.patch.ownership import Scope
 from pinnace.registry.attempt import Attempt
 from pinnace.registry.columns import CREATED_AT, NAME, Column
@@ -113,9 +114,22 @@ class Strategy(Form):
         return False
 
     async def deleted(self, call: Call, obj: Object) -> None:
-        """Runs once the object is gone, and never on a dry run."""
+        """For a kind that `reserves`: runs once the object is gone, and never on a dry run."""
 
     # Stored and served forms
+
+    def stored_field(self, path: str) -> str:
+        """The stored field that a client's field selector means."""
+        if path in self.field_aliases:
+            return self.field_aliases[path]
+        if path in ("metadata.name", "metadata.namespace") or path in self.selectable:
+            return path
+        if self.selectable or self.resource.custom:
+            raise errors.bad_request(f"field label not supported: {path}")
+        raise errors.bad_request(
+            f'{quote(path)} is not a known field selector: only "metadata.name", '
+            '"metadata.namespace"'
+        )
 
     def fields_of(self, stored: Object) -> dict[str, str]:
         found = {}

@@ -1,0 +1,62 @@
+"""The scale subresource: a Scale made from an object, and an object changed through its Scale."""
+
+from collections.abc import Iterator
+
+from pinnace.codec import json
+from pinnace.meta import errors
+from pinnace.meta.checks import not_negative
+from pinnace.meta.fields import Field, FieldError
+from pinnace.meta.metadata import validate_metadata
+from pinnace.meta.objects import Object, carry, dig
+from pinnace.patch.scale import ownership_of_scale, return_ownership
+from pinnace.registry import pipeline
+from pinnace.registry.attempt import Attempt
+from pinnace.registry.call import Call
+from pinnace.registry.changes import Change
+from pinnace.registry.parts import Scaling
+from pinnace.registry.resource import Resource
+
+_SHARED_METADATA = ("name", "namespace", "uid", "resourceVersion", "creationTimestamp")
+
+
+def scale_of(scaling: Scaling, obj: Object) -> Object:
+    meta = obj["metadata"]
+    return scaling.form.accept({
+        "metadata": {name: meta.get(name) for name in _SHARED_METADATA},
+        "spec": {"replicas": dig(obj, *scaling.replicas_path.split("."))},
+        "status": {
+            "replicas": dig(obj, *scaling.status_replicas_path.split(".")),
+            "selector": scaling.selector(obj),
+        },
+    })  # fmt: skip
+
+
+async def rescaled(
+    call: Call, resource: Resource, scaling: Scaling, change: Change, live: Object
+) -> Object:
+    """A copy of the live object with the count that its Scale has after the change."""
+    old = scale_of(scaling, live)
+    if owners := ownership_of_scale(live, scaling.replicas_path):
+        old["metadata"]["managedFields"] = owners
+    attempt = Attempt(call, resource, scaling.form, "UPDATE", change.produce(old), old)
+    await pipeline.mutate(attempt)
+    scale = attempt.obj
+    if found := list(_validate(Field(scale))):
+        raise errors.invalid("autoscaling", "Scale", call.name, found)
+    await resource.registry.admission.validate(attempt)
+
+    obj: Object = json.parse(json.dump(live))
+    *above, name = scaling.replicas_path.split(".")
+    holder = obj
+    for step in above:
+        holder = holder.setdefault(step, {})
+    holder[name] = scale["spec"].get("replicas", 0)
+    if resource.strategy.unconditional_update or "resourceVersion" in scale["metadata"]:
+        carry(obj["metadata"], scale["metadata"], "resourceVersion")
+    return_ownership(obj, scale, scaling.replicas_path)
+    return obj
+
+
+def _validate(scale: Field) -> Iterator[FieldError]:
+    yield from validate_metadata(scale["metadata"])
+    yield from not_negative(scale["spec"]["replicas"])

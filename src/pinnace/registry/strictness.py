@@ -1,0 +1,24 @@
+"""fieldValidation: what becomes of unknown and duplicate fields."""
+
+from collections.abc import Sequence
+
+from pinnace.codec.errors import DecodeError
+from pinnace.meta.text import quote
+from pinnace.registry.call import Call
+
+_MOST_REPORTED = 100
+
+
+def is_lenient(call: Call) -> bool:
+    return call.options.get("fieldValidation") == "Ignore"
+
+
+def judge_fields(call: Call, duplicates: Sequence[str], unknown: Sequence[str]) -> None:
+    """Warns of them, or under Strict raises DecodeError."""
+    if not (duplicates or unknown) or is_lenient(call):
+        return
+    problems = [f"duplicate field {quote(path)}" for path in duplicates[:_MOST_REPORTED]]
+    problems += [f"unknown field {quote(path)}" for path in unknown[:_MOST_REPORTED]]
+    if call.options.get("fieldValidation") == "Strict":
+        raise DecodeError(f"strict decoding error: {', '.join(problems[:_MOST_REPORTED])}")
+    call.warnings += problems[:_MOST_REPORTED]
