@@ -1,0 +1,112 @@
+"""How a type divides into fields that can be owned, worked out once per type."""
+
+from __future__ import annotations
+
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from pinnace.patch.fieldset import element_json
+from pinnace.schema.model import Member, Shape, Type
+
+
+class Unkeyed(Exception):
+    """A list item that has no identity, so that nobody can own it."""
+
+
+class Children(dict[str, tuple[str, "Layout | None"]]):
+    """The path element and layout of each member of a struct or map, by name."""
+
+    __slots__ = ("declared", "others")
+
+    def __init__(self, declared: dict[str, Member], others: Layout | None) -> None:
+        self.declared = declared
+        self.others = others
+
+    def __missing__(self, name: str) -> tuple[str, Layout | None]:
+        member = self.declared.get(name)
+        if member is None:
+            return "f:" + name, self.others
+        child = self[name] = "f:" + name, layout_of(member.type)
+        return child
+
+
+class Fields:
+    """A struct or a map, whose members are owned one by one."""
+
+    __slots__ = ("children",)
+
+    def __init__(self, declared: dict[str, Member], others: Layout | None) -> None:
+        self.children = Children(declared, others)
+
+
+class Items:
+    """A keyed list or a set, whose items are owned one by one."""
+
+    __slots__ = ("_keys", "item")
+
+    def __init__(self, keys: tuple[str, ...], item: Type | None) -> None:
+        members = item.members if item else {}
+        self._keys = [
+            (key, element_json(key) + ":", members[key].default if key in members else None)
+            for key in sorted(keys)
+        ]
+        self.item = layout_of(item) if item else None
+
+    def element(self, item: Any) -> str:
+        """The path element that identifies an item."""
+        if not self._keys:
+            return _set_element(item)
+        if type(item) is not dict:
+            what = "a null element" if item is None else "non-map elements"
+            raise Unkeyed(f"associative list with keys may not have {what}")
+        parts = []
+        for key, label, default in self._keys:
+            if (value := item.get(key, default)) is not None or key in item:
+                parts.append(label + element_json(value))
+        if not parts:
+            keys = " ".join(label[:-1] for _, label, _ in self._keys)
+            raise Unkeyed(
+                f"associative list with keys has an element that omits all key fields [{keys}]"
+                " (and doesn't have default values for any key fields)"
+            )
+        return f"k:{{{','.join(parts)}}}"
+
+    def index(self, items: list[Any]) -> dict[str, list[Any]]:
+        """The items under each path element: more than one where an update made duplicates."""
+        found: dict[str, list[Any]] = {}
+        for item in items:
+            found.setdefault(self.element(item), []).append(item)
+        return found
+
+
+def _set_element(item: Any) -> str:
+    if item is None:
+        raise Unkeyed("associative list without keys has an element that's an explicit null")
+    if type(item) is dict:
+        raise Unkeyed("associative list without keys has an element that's a map type")
+    if type(item) is list:
+        raise Unkeyed("not supported: associative list with lists as elements")
+    return "v:" + element_json(item)
+
+
+Layout = Fields | Items
+
+# With no declared type, objects are owned member by member and everything else as a whole.
+DEDUCED = Fields({}, None)
+DEDUCED.children.others = DEDUCED
+
+_layouts: WeakKeyDictionary[Type, Layout] = WeakKeyDictionary()
+
+
+def layout_of(type_: Type) -> Layout | None:
+    """None for a value that is owned as a whole."""
+    layout = _layouts.get(type_)
+    if layout is not None or type_.atomic:
+        return layout
+    if type_.shape is Shape.ANY:
+        return DEDUCED
+    if type_.shape is Shape.LIST:
+        layout = _layouts[type_] = Items(type_.keys, type_.items)
+    elif type_.shape in (Shape.STRUCT, Shape.MAP):
+        layout = _layouts[type_] = Fields(type_.members, type_.items and layout_of(type_.items))
+    return layout
