@@ -1,0 +1,30 @@
+"""The ways in which storage says no."""
+
+from pinnace.meta.errors import ApiError
+
+
+class Stale(Exception):
+    """The object is no longer what the writer expected: read it again and retry."""
+
+
+class Expired(ApiError):
+    """The history no longer reaches back to this revision."""
+
+    def __init__(self, asked: int, oldest: int) -> None:
+        super().__init__(410, "Expired", f"too old resource version: {asked} ({oldest})")
+        self.asked = asked
+        self.oldest = oldest
+
+
+class StorageError(ApiError):
+    """A store that cannot be opened, read or written. The message is one line for people."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(500, "", message)
+
+
+class Unavailable(StorageError):
+    """Worth trying again. A write that ends in this may still have landed."""
+
+    def __init__(self, message: str) -> None:
+        ApiError.__init__(self, 503, "ServiceUnavailable", message, {"retryAfterSeconds": 1})

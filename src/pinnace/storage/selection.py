@@ -1,0 +1,73 @@
+"""Which objects a list or a watch is about."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import lru_cache
+from operator import attrgetter
+from typing import NamedTuple
+
+from pinnace.meta.selectors import FieldSelector, LabelSelector
+from pinnace.storage.record import Record
+
+Attribute = Callable[[Record], str | None]
+
+_ANY_LABELS = LabelSelector()
+_ANY_FIELDS = FieldSelector()
+
+
+class Page(NamedTuple):
+    records: list[Record]
+    revision: int
+    remaining: int | None  # known only when no selector filters the rest
+    more: bool
+
+
+class Selection:
+    __slots__ = ("_terms", "fields", "filters", "labels", "namespace")
+
+    def __init__(
+        self,
+        namespace: str = "",
+        labels: LabelSelector = _ANY_LABELS,
+        fields: FieldSelector = _ANY_FIELDS,
+    ) -> None:
+        self.namespace = namespace
+        self.labels = labels
+        self.fields = fields
+        self.filters = bool(labels.requirements or fields.terms)
+        self._terms = [(_field(path), equal, value) for path, equal, value in fields.terms]
+
+    def matches(self, record: Record) -> bool:
+        if self.namespace and record.namespace != self.namespace:
+            return False
+        for attribute, equal, value in self._terms:
+            if (attribute(record) == value) != equal:
+                return False
+        return self.labels.matches(record.labels)
+
+    def anchor(self) -> tuple[Attribute, str] | None:
+        """The most telling value that every match has: what an index can look up."""
+        for path in ("metadata.name", "spec.nodeName"):
+            if (value := self.fields.exactly(path)) is not None:
+                return _field(path), value
+        for key, operator, values in self.labels.requirements:
+            if operator in ("=", "==", "in") and len(values) == 1:
+                return _label(key), next(iter(values))
+        return next(((attribute, value) for attribute, equal, value in self._terms if equal), None)
+
+
+EVERYTHING = Selection()
+
+
+# Indexes are keyed by these functions, so equal requests must get the same one.
+@lru_cache(maxsize=1024)
+def _field(path: str) -> Attribute:
+    if path in ("metadata.name", "metadata.namespace"):
+        return attrgetter(path.removeprefix("metadata."))
+    return lambda record: record.fields.get(path, "")
+
+
+@lru_cache(maxsize=1024)
+def _label(key: str) -> Attribute:
+    return lambda record: record.labels.get(key)

@@ -1,0 +1,212 @@
+"""The SQLite file: its format, its lock, and the few statements that touch it."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from functools import cache
+from pathlib import Path
+from zlib import crc32
+
+from pinnace.storage.errors import StorageError
+
+FILE_NAME = "store.db"
+FORMAT = 1
+MOST_ROWS = 128  # in one commit; each count is a prepared statement of its own
+_APPLICATION_ID = int.from_bytes(b"pinn")
+
+# revision, collection, key, data, selectable, expires
+Row = tuple[int, str, str, bytes, bytes, float | None]
+# A row and the revision that it replaces, or a deletion's revision and the one that it removes.
+Edit = tuple[Row | int, int | None]
+
+# Rows are keyed by revision alone, so a write appends to one b-tree and there is no index to keep.
+_SCHEMA = f"""
+PRAGMA application_id = {_APPLICATION_ID};
+PRAGMA user_version = {FORMAT};
+CREATE TABLE objects (
+    revision INTEGER PRIMARY KEY,
+    collection TEXT NOT NULL,
+    key TEXT NOT NULL,
+    data BLOB NOT NULL,
+    selectable BLOB NOT NULL,
+    expires REAL,
+    checksum INTEGER NOT NULL
+);
+CREATE TABLE state (revision INTEGER NOT NULL);
+INSERT INTO state VALUES (1);
+"""
+
+# Through this view one statement makes any mix of puts and deletions, and commits them: the writer
+# thread then gives up the interpreter's lock once for a whole batch.
+_WRITING = """
+PRAGMA synchronous = FULL;
+PRAGMA fullfsync = ON;
+PRAGMA checkpoint_fullfsync = ON;
+PRAGMA journal_size_limit = 16777216;
+PRAGMA temp_store = MEMORY;
+CREATE TEMP VIEW edits AS SELECT *, NULL AS replaces FROM objects;
+CREATE TEMP TRIGGER edit INSTEAD OF INSERT ON edits BEGIN
+    DELETE FROM objects WHERE revision = NEW.replaces;
+    INSERT INTO objects SELECT NEW.revision, NEW.collection, NEW.key, NEW.data, NEW.selectable,
+        NEW.expires, NEW.checksum WHERE NEW.data NOT NULL;
+    UPDATE state SET revision = NEW.revision WHERE NEW.data IS NULL;
+END;
+"""
+
+
+class Database:
+    """The store in a folder, open for writing. One process at a time may hold it."""
+
+    def __init__(self, folder: Path, scrub: bool = False) -> None:
+        """With `scrub`, deleted rows are overwritten: they may predate encryption."""
+        self.path = folder / FILE_NAME
+        with ExitStack() as opened, explained(self.path):
+            opened.enter_context(locked(folder))
+            if not self.path.exists():
+                create(self.path, (), 1)
+            self.connection = opened.enter_context(closing(connect(self.path)))
+            self.connection.execute("PRAGMA journal_mode = WAL")
+            self.connection.execute(f"PRAGMA secure_delete = {'ON' if scrub else 'OFF'}")
+            self.connection.executescript(_WRITING)
+            self.close = opened.pop_all().close
+
+    def commit(self, edits: Sequence[Edit]) -> None:
+        """All or nothing, and on the disk when it returns. Raises sqlite3.Error."""
+        values: list[object] = []
+        for row, replaces in edits:
+            if isinstance(row, int):
+                values += (row, None, None, None, None, None, None, replaces)
+            else:
+                values += (*row, _checksum(row), replaces)
+        self.connection.execute(_insert(len(edits)), values)
+
+
+@cache
+def _insert(count: int) -> str:
+    return "INSERT INTO edits VALUES " + ",".join(["(?,?,?,?,?,?,?,?)"] * count)
+
+
+def _checksum(row: Row) -> int:
+    """SQLite notices damage to its own structure, but not to what a row holds."""
+    revision, collection, key, data, selectable, expires = row
+    return crc32(
+        data, crc32(selectable, crc32(f"{revision} {collection} {key} {expires}".encode()))
+    )
+
+
+def read_rows(connection: sqlite3.Connection) -> Iterator[Row]:
+    for stored in connection.execute("SELECT * FROM objects"):
+        row: Row = stored[:6]
+        if not (type(row[3]) is type(row[4]) is bytes and _checksum(row) == stored[6]):
+            raise sqlite3.DatabaseError(f"the object of revision {row[0]} fails its checksum")
+        yield row
+
+
+def read_revision(connection: sqlite3.Connection) -> int:
+    """A deletion leaves no row, so `state` keeps the revision of the latest."""
+    query = "SELECT max(revision, coalesce((SELECT max(revision) FROM objects), 0)) FROM state"
+    found = connection.execute(query).fetchall()
+    if len(found) != 1 or not isinstance(found[0][0], int):
+        raise sqlite3.DatabaseError("its revision is missing")
+    return found[0][0]
+
+
+def connect(path: Path, read_only: bool = False) -> sqlite3.Connection:
+    """Opens a store that exists, having checked that this release understands it."""
+    if path.stat().st_size == 0:  # SQLite would take it for a new database, and discard its log
+        raise sqlite3.DatabaseError("the file is empty")
+    connection = sqlite3.connect(
+        f"{path.resolve().as_uri()}?mode={'ro' if read_only else 'rw'}",
+        uri=True,
+        isolation_level=None,
+        check_same_thread=False,
+        cached_statements=MOST_ROWS + 16,
+    )
+    with ExitStack() as unless_fit:
+        unless_fit.callback(connection.close)
+        if connection.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
+            raise StorageError(f"{path} is not a pinnace store: name another, or move it away")
+        found = connection.execute("PRAGMA user_version").fetchone()[0]
+        if found > FORMAT:
+            raise StorageError(
+                f"{path} has format {found}, and this pinnace reads up to format {FORMAT}: "
+                "upgrade pinnace"
+            )
+        unless_fit.pop_all()
+    return connection
+
+
+def create(path: Path, rows: Iterable[Row], revision: int) -> None:
+    """Writes a whole store aside and moves it into place, so a crash leaves all of it or none."""
+    draft = path.with_name(f".{path.name}.partial")
+    draft.unlink(missing_ok=True)
+    draft.touch(mode=0o600, exist_ok=False)
+    try:
+        with closing(sqlite3.connect(draft, isolation_level=None)) as connection:
+            connection.executescript(f"PRAGMA journal_mode = OFF; BEGIN; {_SCHEMA}")
+            checked = ((*row, _checksum(row)) for row in rows)
+            connection.executemany("INSERT INTO objects VALUES (?,?,?,?,?,?,?)", checked)
+            connection.execute("UPDATE state SET revision = ?", (revision,))
+            connection.execute("COMMIT")
+        _sync(draft)
+        for leftover in ("-wal", "-shm"):  # SQLite would replay another file's log into this one
+            Path(f"{path}{leftover}").unlink(missing_ok=True)
+        draft.replace(path)
+        _sync(path.parent)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Our own lock and not SQLite's, which would keep `pinnace backup` out too."""
+    if not folder.is_dir():
+        folder.mkdir(mode=0o700, parents=True)
+        _sync(folder.parent)
+    with open(os.open(folder / "store.lock", os.O_RDWR | os.O_CREAT, 0o600)) as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise StorageError(
+                f"{folder} is in use by another pinnace: stop it, or choose another --data-dir"
+            ) from None
+        yield
+
+
+@contextmanager
+def explained(path: Path) -> Iterator[None]:
+    """Turns whatever goes wrong with this file into one line for people."""
+    try:
+        yield
+    except OSError as error:
+        raise StorageError(f"cannot use {error.filename or path}: {error.strerror}") from None
+    except (sqlite3.Error, UnicodeDecodeError) as error:
+        if getattr(error, "sqlite_errorcode", 0) & 0xFF in _NOT_DAMAGE:
+            raise StorageError(f"cannot use {path}: {error}") from None
+        reason = str(error).partition(" with text")[0]  # which would quote what is stored
+        raise StorageError(
+            f"{path} is damaged ({reason}): move it away, and bring back a backup with "
+            "`pinnace restore`"
+        ) from None
+
+
+_NOT_DAMAGE = (
+    sqlite3.SQLITE_BUSY,
+    sqlite3.SQLITE_CANTOPEN,
+    sqlite3.SQLITE_FULL,
+    sqlite3.SQLITE_IOERR,
+    sqlite3.SQLITE_PERM,
+    sqlite3.SQLITE_READONLY,
+)
