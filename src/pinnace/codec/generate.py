@@ -3,11 +3,18 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from pinnace.schema.model import Shape, Type
+from pinnace.codec import wire
+from pinnace.schema.model import Member, Shape, Type
 
 Lines = list[str]
 
 COLLECTIONS = (Shape.LIST, Shape.MAP, Shape.BYTES)
+WIRE_TYPES = {
+    Shape.BOOLEAN: wire.VARINT,
+    Shape.INT32: wire.VARINT,
+    Shape.INT64: wire.VARINT,
+    Shape.NUMBER: wire.FIXED64,
+}
 # Of these, an empty list is kept as it is. All others pass through protobuf when they are stored,
 # which cannot tell an empty list from none.
 _NEVER_PROTOBUF = (
@@ -60,3 +67,21 @@ def items_of(of: Type) -> Type:
 
 def keeps_empty_lists(owner: Type) -> bool:
     return owner.name.startswith(_NEVER_PROTOBUF) or owner.name.endswith("List")
+
+
+def numbered(of: Type) -> list[Member]:
+    """The fields that protobuf carries, in the order that Go writes them."""
+    return sorted((each for each in of.fields if each.number), key=lambda each: each.number)
+
+
+def box_of(boxed: Type) -> Type:
+    """The message that holds a boxed list of strings."""
+    items = Member("items", Type(Shape.LIST, items=boxed.items), number=1)
+    return Type(Shape.LIST, "box", fields=(items,))
+
+
+def entry_of(mapping: Type) -> Type:
+    """The message that holds one key of a map and its value."""
+    values = items_of(mapping)
+    fields = (Member("key", Type(Shape.STRING), number=1), Member("value", values, number=2))
+    return Type(Shape.MAP, f"entry.{values.name or values.shape.name}", fields=fields)

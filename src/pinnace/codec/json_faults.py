@@ -1,7 +1,6 @@
 """Looks closely at JSON that orjson refused or changed, to mend it or name its fault as Go does."""
 
 import json
-import os
 import re
 from collections.abc import Iterator
 from typing import Any, NoReturn
@@ -78,7 +77,7 @@ def _locate(text: str, at: int, complaint: str) -> tuple[int, str]:
         return len(text) - len(text[at + 1 :].lstrip(" \t\r\n")), _CONTEXTS[expected]
     if complaint == "Expecting value" and here in _LITERALS:
         word = _LITERALS[here]
-        good = len(os.path.commonprefix([word, text[at : at + 5]]))
+        good = next(n for n in range(len(word)) if not text.startswith(word[: n + 1], at))
         return at + good, f"in literal {word} (expecting '{word[good]}')"
     if complaint == "Expecting value" and here == "-":
         return at + 1, "in numeric literal"

@@ -1,0 +1,217 @@
+"""Generates the function that reads each built-in type from protobuf.
+
+`f(b, i, end)` reads the message in `b[i:end]`. Go writes fields in the order of their numbers, so
+one pass down a row of tests reads them all; the loop around it is for any other order.
+
+    f1 = f2 = None
+    while i < end:
+        start = i
+        t = b[i]
+        if t == 10: ...; f1 = ...; t = b[i] if i < end else -1
+        if t == 16: ...
+        if i == start: i = skip(b, i, ...)
+    o = {} ...
+"""
+
+import struct
+from collections.abc import Callable
+from contextvars import ContextVar
+from datetime import UTC, datetime, timedelta
+from functools import lru_cache
+from math import isfinite
+from typing import Any
+
+from pinnace.codec import json, scalars, wire
+from pinnace.codec.errors import DecodeError
+from pinnace.codec.generate import (
+    WIRE_TYPES,
+    Functions,
+    Lines,
+    box_of,
+    entry_of,
+    indent,
+    items_of,
+    numbered,
+)
+from pinnace.schema.model import Member, Shape, Type
+from pinnace.schema.zero import always_written, unset, zero_value
+
+# Where the numbers of fields that are not in the facts table are noted, if anybody asks.
+unknown_fields: ContextVar[list[str] | None] = ContextVar("unknown_fields", default=None)
+
+_EPOCH = datetime.fromtimestamp(0, UTC)
+_NEXT_TAG = "t = b[i] if i < end else -1"
+_SMALL = 64  # bytes: a longer time or quantity is not worth remembering
+
+
+def _skip(data: bytes, at: int, owner: str, names: dict[int, str]) -> int:
+    number, wire_type, _, end = wire.read_field(data, at)
+    if number in names:
+        raise wire.wrong_wire_type(wire_type, names[number])
+    noted = unknown_fields.get()
+    if noted is not None and f"{owner}.{number}" not in noted[:100]:
+        noted.append(f"{owner}.{number}")
+    return end
+
+
+def _remembered(read: Callable[[bytes], Any]) -> Callable[[bytes], Any]:
+    cached = lru_cache(maxsize=1024)(read)
+    return lambda data: cached(data) if len(data) < _SMALL else read(data)
+
+
+def _time_reader(form: scalars.TimeFormat, step: int) -> Callable[[bytes], str | None]:
+    def read(data: bytes) -> str | None:
+        if not data:
+            return None
+        seconds, nanos = wire.read_message(data, 0, 0)
+        micros = wire.signed(nanos, 32) // 1000 * step
+        try:
+            return form.write(_EPOCH + timedelta(0, wire.signed(seconds, 64), micros))
+        except OverflowError:
+            raise DecodeError("time is outside the years 1 to 9999") from None
+
+    return _remembered(read)
+
+
+def _quantity(data: bytes) -> str:
+    return scalars.quantity(scalars.text_of(wire.read_message(data, b"0")[0]))
+
+
+def _int_or_string(data: bytes) -> int | str:
+    is_string, number, text = wire.read_message(data, 0, 0, b"")
+    return scalars.text_of(text) if is_string else wire.signed(number, 32)
+
+
+def _any(data: bytes) -> Any:
+    (raw,) = wire.read_message(data, b"")
+    return json.parse(raw) if raw else None
+
+
+def _double(data: bytes) -> float:
+    (value,) = struct.unpack("<d", data.ljust(8))
+    if not isfinite(value):
+        raise DecodeError(f"json: unsupported value: {value}")
+    return json.number(value)
+
+
+def _packed(data: bytes, bits: int) -> list[int]:
+    numbers, at = [], 0
+    while at < len(data):
+        number, at = wire.read_varint(data, at)
+        numbers.append(wire.signed(number, bits))
+    return numbers
+
+
+_SCALARS = {
+    Shape.BYTES: scalars.write_base64,
+    Shape.TIME: _time_reader(scalars.time, 0),
+    Shape.MICRO_TIME: _time_reader(scalars.micro_time, 1),
+    Shape.QUANTITY: _remembered(_quantity),
+    Shape.INT_OR_STRING: _remembered(_int_or_string),
+    Shape.ANY: _any,
+}
+_BITS = {Shape.INT32: 32, Shape.INT64: 64}
+
+
+def _read_number(width: int) -> Lines:
+    """Leaves in `n` the varint that follows a tag, and `i` after it."""
+    return [
+        f"n = b[i + {width}]",
+        f"if n < 128: i += {width + 1}",
+        f"else: n, i = read_varint(b, i + {width})",
+    ]
+
+
+def _read(of: Type, width: int, store: str) -> Lines:
+    """Reads the field at `i`, whose tag has this width, and stores it with `store.format`."""
+    if of.shape is Shape.NUMBER:
+        return [f"i += {width + 8}", store.format("double(b[i - 8:i])")]
+    lines = _read_number(width)
+    if of.shape is Shape.BOOLEAN:
+        return [*lines, store.format("n != 0")]
+    if of.shape in _BITS:
+        return [*lines, store.format(f"n if n < 128 else signed(n, {_BITS[of.shape]})")]
+    if of.shape is Shape.STRING:
+        return [*lines, store.format("b[i:(i := i + n)].decode('utf-8', 'go') if n else ''")]
+    if of.shape in _SCALARS and not of.fields:
+        return [*lines, store.format(f"{of.shape.name}(b[i:(i := i + n)])")]
+    function = READERS.name(box_of(of) if of.boxed else of)
+    return [*lines, store.format(f"{function}(b, i, i := i + n)")]
+
+
+def _test(number: int, wire_type: int) -> tuple[str, int]:
+    first, *second = wire.tag(number, wire_type)
+    return f"t == {first}" + "".join(f" and b[i + 1] == {each}" for each in second), 1 + len(second)
+
+
+def _read_member(member: Member) -> Lines:
+    of, f = member.type, f"f{member.number}"
+    repeated = of.shape in (Shape.LIST, Shape.MAP) and not of.boxed
+    each = items_of(of) if repeated and of.shape is Shape.LIST else of
+    test, width = _test(member.number, WIRE_TYPES.get(each.shape, wire.DELIMITED))
+    if not repeated:
+        return [f"if {test}:", *indent([*_read(of, width, f + " = {}"), _NEXT_TAG])]
+    if of.shape is Shape.MAP:
+        entry = READERS.name(entry_of(of))
+        body = [*_read_number(width), f"k, x = {entry}(b, i, i := i + n)", f"{f}[k] = x"]
+    else:
+        body = _read(each, width, f + ".append({})")
+    start = f"if {f} is None: {f} = {'{}' if of.shape is Shape.MAP else '[]'}"
+    lines = [f"while {test}:", *indent([start, *body, _NEXT_TAG])]
+    if each.shape in _BITS:
+        test, _ = _test(member.number, wire.DELIMITED)
+        packed = f"{f} += packed(b[i:(i := i + n)], {_BITS[each.shape]})"
+        lines += [f"if {test}:", *indent([start, *_read_number(width), packed, _NEXT_TAG])]
+    return lines
+
+
+def _keep(member: Member) -> str:
+    """Puts what was read into `o`, as canonical JSON has it."""
+    f, name = f"f{member.number}", repr(member.name)
+    if not member.name:
+        return f"o.update({f} if {f} is not None else {zero_value(member.type)!r})"
+    value = f"dict(sorted({f}.items()))" if member.type.shape is Shape.MAP else f
+    if always_written(member):
+        return f"o[{name}] = {unset(member)!r} if {f} is None else {value}"
+    return f"if {f}{' is not None' if member.pointer else ''}: o[{name}] = {value}"
+
+
+def _result(of: Type) -> Lines:
+    if of.shape is Shape.STRUCT:
+        return ["o = {}", *(_keep(member) for member in of.fields if member.number), "return o"]
+    if of.shape is Shape.LIST:
+        return ["return f1 or []"]
+    if of.shape is Shape.MAP:
+        values = of.fields[1].type
+        empty = {Shape.LIST: [], Shape.BYTES: ""}.get(values.shape, zero_value(values))
+        return [f"return f1 or '', {empty!r} if f2 is None else f2"]
+    # A schema, or something in its place: a list comes before a schema, and that before a boolean.
+    if of.fields[0].type.shape is Shape.BOOLEAN:
+        return ["return bool(f1) if f2 is None else f2"]
+    return ["return f2 or f1"]
+
+
+def _write(of: Type) -> Lines:
+    members = numbered(of)
+    names = {member.number: member.name[:1].upper() + member.name[1:] for member in members}
+    one_pass = [line for member in members for line in _read_member(member)]
+    return [
+        *(f"f{member.number} = None" for member in members),
+        "while i < end:",
+        *indent(["start = i", "t = b[i]", *one_pass]),
+        f" if i == start: i = skip(b, i, {of.name.rpartition('.')[2]!r}, {names})",
+        "if i > end: raise IndexError",
+        *_result(of),
+    ]
+
+
+READERS = Functions(
+    "b, i, end",
+    _write,
+    read_varint=wire.read_varint,
+    signed=wire.signed,
+    double=_double,
+    packed=_packed,
+    skip=_skip,
+    **{shape.name: function for shape, function in _SCALARS.items()},
+)

@@ -1,0 +1,151 @@
+"""Generates the function that writes each built-in type as protobuf.
+
+`f(v)` gives the message as text with one character for each byte. CPython joins and grows text
+faster than bytes, and most of an object is ASCII, which then needs no encoding.
+"""
+
+import binascii
+import struct
+from datetime import UTC, datetime, timedelta
+from functools import lru_cache
+from typing import Any
+
+import orjson
+
+from pinnace.codec import wire
+from pinnace.codec.generate import WIRE_TYPES, Functions, Lines, box_of, indent, items_of, numbered
+from pinnace.schema.model import Member, Shape, Type
+from pinnace.schema.zero import zero_value
+
+_EPOCH = datetime.fromtimestamp(0, UTC)
+_MICROSECOND = timedelta(microseconds=1)
+_VARINT = "{ONE_BYTE[n] if n < 128 else varint(n)}"
+
+
+def _text(data: bytes) -> str:
+    return data.decode("latin-1")
+
+
+@lru_cache(maxsize=4096)
+def _varint(number: int) -> str:
+    return _text(wire.varint(number))
+
+
+@lru_cache(maxsize=1024)
+def _time(text: str | None) -> str:
+    if text is None:
+        return ""
+    seconds, micros = divmod((datetime.fromisoformat(text) - _EPOCH) // _MICROSECOND, 10**6)
+    return _text(b"\x08%b\x10%b" % (wire.varint(seconds), wire.varint(micros * 1000)))
+
+
+def _quantity(text: str) -> str:
+    return f"\n{_varint(len(text))}{text}"
+
+
+def _int_or_string(value: int | str) -> str:
+    if isinstance(value, int):
+        return f"\x08\0\x10{_varint(value)}\x1a\0"
+    return "\x08\1\x10\0" + _text(wire.delimited(3, value.encode()))
+
+
+def _any(value: Any) -> str:
+    if value is None:
+        return ""
+    raw = orjson.dumps(value)
+    return f"\n{_varint(len(raw))}{raw.decode('latin-1')}"
+
+
+_SCALARS = {
+    Shape.NUMBER: lambda number: _text(struct.pack("<d", number)),
+    Shape.BYTES: lambda text: _text(binascii.a2b_base64(text)),
+    Shape.TIME: _time,
+    Shape.MICRO_TIME: _time,
+    Shape.QUANTITY: _quantity,
+    Shape.INT_OR_STRING: _int_or_string,
+    Shape.ANY: _any,
+}
+
+
+def _tag(number: int, of: Type) -> str:
+    """As it is written in a string literal."""
+    key = wire.tag(number, WIRE_TYPES.get(of.shape, wire.DELIMITED))
+    return "".join(f"\\x{byte:02x}" for byte in key)
+
+
+def _field(number: int, of: Type, x: str = "x", target: str = "o +=") -> Lines:
+    """Writes the variable `x` as one field."""
+    tag = _tag(number, of)
+    if of.shape is Shape.BOOLEAN:
+        return [f'{target} "{tag}\\1" if {x} else "{tag}\\0"']
+    if of.shape in (Shape.INT32, Shape.INT64):
+        return [f'{target} "{tag}" + varint({x})']
+    if of.shape is Shape.NUMBER:
+        return [f'{target} "{tag}" + NUMBER({x})']
+    if of.shape is Shape.STRING:
+        content = f"if not {x}.isascii(): {x} = {x}.encode().decode('latin-1')"
+    elif of.shape in _SCALARS and not of.fields:
+        content = f"{x} = {of.shape.name}({x})"
+    else:
+        content = f"{x} = {WRITERS.name(box_of(of) if of.boxed else of)}({x})"
+    return [content, f"n = len({x})", f'{target} f"{tag}{_VARINT}{{{x}}}"']
+
+
+def _fields(member: Member) -> Lines:
+    """Writes `x`, which is not None, as this member: one field, or one for each item."""
+    of, number = member.type, member.number
+    if of.shape is Shape.MAP:
+        entry = [
+            *_field(1, Type(Shape.STRING), "k", "e ="),
+            *_field(2, items_of(of), "y", "e +="),
+            "n = len(e)",
+            f'o += f"{_tag(number, of)}{_VARINT}{{e}}"',
+        ]
+        return ["for k, y in sorted(x.items()):", *indent(entry)]
+    if of.shape is Shape.LIST and not of.boxed:
+        return ["for y in x:", *indent(_field(number, items_of(of), "y"))]
+    return _field(number, of)
+
+
+def _write_member(member: Member) -> Lines:
+    of = member.type
+    if not member.name:
+        return ["x = v", *_fields(member)]
+    name = repr(member.name)
+    if member.pointer or of.shape in (Shape.LIST, Shape.MAP, Shape.BYTES):
+        return [f"if {name} in v and (x := v[{name}]) is not None:", *indent(_fields(member))]
+    # Go writes every field that is not a pointer, even an empty one.
+    if of.name:
+        return [f"x = v.get({name})", f"if x is None: x = {zero_value(of)!r}", *_fields(member)]
+    empty = f'else: o += "{_tag(member.number, of)}\\0"'
+    return [f"if {name} in v and (x := v[{name}]):", *indent(_fields(member)), empty]
+
+
+def _write_choice(of: Type) -> Lines:
+    lines = []
+    for form in numbered(of):
+        if form.type.shape is Shape.BOOLEAN:
+            lines += ["x = v is not False", *_fields(form)]
+        else:
+            held_in = "dict" if form.type.shape is Shape.STRUCT else "list"
+            lines += [f"if type(x := v) is {held_in}:", *indent(_fields(form))]
+    return lines
+
+
+def _write(of: Type) -> Lines:
+    if of.shape is Shape.STRUCT:
+        lines = [line for member in numbered(of) for line in _write_member(member)]
+    elif of.shape is Shape.LIST:
+        lines = ["x = v", *_fields(of.fields[0])]
+    else:
+        lines = _write_choice(of)
+    return ['o = ""', *lines, "return o"]
+
+
+WRITERS = Functions(
+    "v",
+    _write,
+    ONE_BYTE=tuple(map(chr, range(128))),
+    varint=_varint,
+    **{shape.name: function for shape, function in _SCALARS.items()},
+)
