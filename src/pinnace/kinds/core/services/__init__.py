@@ -1,0 +1,1 @@
+"""What a Service is given, and what it may ask for."""
