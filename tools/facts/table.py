@@ -1,23 +1,38 @@
 """The files of the facts table, laid out one fact to a line so that changes read well."""
 
 import json
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from tools.facts import served
+from tests.support import cluster
+from tests.support.places import REFERENCE_BIN
+from tools.facts import messages, served
 from tools.facts.golang import Program
 from tools.facts.types import TypeTable
 
 FOLDER = Path(__file__).parents[2] / "src/pinnace/schema/table"
 
 
-def table_files(binary: Path, get: served.Get) -> dict[str, str]:
-    """By file name. `get` reads a path of a fresh server that runs this binary."""
-    program = Program(binary)
+def table_files() -> dict[str, str]:
+    """By file name, as the installed reference gives them."""
+    with cluster.start("reference") as server, closing(server.connect()) as connection:
+
+        def get(path: str) -> Any:
+            connection.request("GET", path, headers={"Authorization": "Bearer admin"})
+            return json.load(connection.getresponse())
+
+        return _files(Program(REFERENCE_BIN / "kube-apiserver"), get)
+
+
+def _files(program: Program, get: served.Get) -> dict[str, str]:
+    image = bytes(program.image)
     return {
         "types.json": layout(TypeTable(program.structs(), served.schemas(get)).build(), 4),
         "discovery.json": layout(served.discovery(get), 3),
         "objects.json": layout(served.first_objects(get), 2),
+        "etcd.json": layout(messages.etcd(image), 2),
+        "gnostic.json": layout(messages.gnostic(image), 2),
     }
 
 
