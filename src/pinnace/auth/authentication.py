@@ -1,0 +1,139 @@
+"""Who sent a request: a front proxy's word, a client certificate, a bearer token, or nobody."""
+
+from collections.abc import Container
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from pinnace.auth import jwt, pem
+from pinnace.auth.bearer import Tokens
+from pinnace.auth.certificate import subject_of
+from pinnace.auth.front_proxy import FrontProxy
+from pinnace.auth.login import Login, Rejected, authenticated
+from pinnace.auth.memo import Memo
+from pinnace.meta import clock, log
+from pinnace.registry.user import ANONYMOUS, User
+from pinnace.transport.http import Connection, Request
+
+_PROTOCOL_PREFIX = "base64url.bearer.authorization.k8s.io."
+_REMEMBERED_BYTES = 32 << 20
+
+
+@dataclass(frozen=True, eq=False)
+class Authorities:
+    """The CA bundles, as PEM."""
+
+    client: bytes
+    front_proxy: bytes
+
+
+@dataclass(frozen=True)
+class Anonymous:
+    enabled: bool = True
+    paths: Container[str] | None = None  # None is every path
+
+
+class _Peer(NamedTuple):
+    """What a connection's certificate is good for."""
+
+    user: User | None = None
+    is_proxy: bool = False
+    until: float = 0
+
+
+class Authentication:
+    def __init__(
+        self,
+        authorities: Authorities,
+        front_proxy: FrontProxy,
+        tokens: Tokens,
+        anonymous: Anonymous,
+    ) -> None:
+        # Replacing `authorities` takes effect on open connections too.
+        self.authorities = authorities
+        self.front_proxy = front_proxy
+        self._tokens = tokens
+        self._anonymous = anonymous
+        self._logins: Memo[str, Login] = Memo(_REMEMBERED_BYTES)
+
+    @property
+    def trusted_cas(self) -> bytes:
+        return self.authorities.client + b"\n" + self.authorities.front_proxy
+
+    def forget(self) -> None:
+        """Has every token checked again, for when the rules for tokens change."""
+        self._logins.clear()
+
+    async def authenticate(self, request: Request) -> User | None:
+        """None means 401. A bad credential never counts as no credential."""
+        connection = request.connection
+        if connection.certificates:
+            peer: _Peer = connection.cache.get(self.authorities) or self._meet(connection)
+            if clock.now() <= peer.until:
+                if peer.is_proxy and (stated := self.front_proxy.user_of(request)):
+                    return authenticated(stated)
+                if peer.user:
+                    return peer.user
+        header = request.headers.get("authorization", "")
+        login = self._logins.get(header)
+        if login and login.holds():
+            return login.user
+        try:
+            if token := _bearer_token(header):
+                return self._logins.remember(header, await self._tokens.login(token)).user
+            if token := _websocket_token(request):
+                return (await self._tokens.login(token)).user
+            if connection.certificates:
+                raise Rejected("the client certificate has expired, or names no user")
+        except Rejected as rejected:
+            log.error("Unable to authenticate the request", err=rejected)
+            return None
+        paths = self._anonymous.paths
+        welcome = self._anonymous.enabled and (paths is None or request.path in paths)
+        return ANONYMOUS if welcome else None
+
+    def _meet(self, connection: Connection) -> _Peer:
+        """CAs are told apart by their bytes: anyone can make one with another's name."""
+
+        def vouches(bundle: bytes) -> bool:
+            return bool(bundle) and not pem.certificates(bundle).isdisjoint(connection.certificates)
+
+        try:
+            user, until = subject_of(connection.certificates)
+        except ValueError as error:
+            log.error("Unable to read a client certificate", err=error)
+            peer = _Peer()
+        else:
+            peer = _Peer(
+                authenticated(user) if user.name and vouches(self.authorities.client) else None,
+                vouches(self.authorities.front_proxy) and self.front_proxy.allows(user.name),
+                until,
+            )
+        connection.cache[self.authorities] = peer
+        return peer
+
+
+def _bearer_token(header: str) -> str:
+    words = header.strip().split(" ", 2)
+    return words[1] if len(words) > 1 and words[0].lower() == "bearer" else ""
+
+
+def _websocket_token(request: Request) -> str:
+    """Browsers cannot set headers on a WebSocket, so they offer the token as a protocol."""
+    headers = request.headers
+    if headers.get("upgrade", "").lower() != "websocket":
+        return ""
+    offered = [name.strip() for name in headers.get("sec-websocket-protocol", "").split(",")]
+    others = [name for name in offered if not name.startswith(_PROTOCOL_PREFIX)]
+    if len(others) == len(offered):
+        return ""
+    if len(others) < len(offered) - 1:
+        raise Rejected("multiple base64.bearer.authorization tokens specified")
+    if not others:
+        raise Rejected("missing additional subprotocol")
+    # Nothing later may echo the token, or pass it on.
+    headers["sec-websocket-protocol"] = ",".join(others)
+    encoded = next(name for name in offered if name not in others)
+    try:
+        return jwt.unpack(encoded.removeprefix(_PROTOCOL_PREFIX)).decode()
+    except ValueError:
+        raise Rejected("invalid base64.bearer.authorization token encoding") from None

@@ -1,0 +1,59 @@
+"""The layout of a signed JSON Web Token. Signatures themselves are in `keys`."""
+
+import re
+from base64 import urlsafe_b64decode, urlsafe_b64encode
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import orjson
+
+from pinnace.meta.objects import Object
+
+_BASE64URL = re.compile("[A-Za-z0-9_-]*").fullmatch
+
+
+class Token(NamedTuple):
+    """Nothing here can be believed until the signature has been verified."""
+
+    header: Object
+    claims: Object
+    signed: bytes
+    signature: bytes
+
+    @property
+    def audiences(self) -> list[str]:
+        return strings(self.claims.get("aud")) or []
+
+
+def parse(text: str) -> Token | None:
+    """None for what is not a JWT."""
+    try:
+        header, claims, signature = map(unpack, text.split(".", 2))
+        token = Token(
+            orjson.loads(header), orjson.loads(claims), text.rpartition(".")[0].encode(), signature
+        )
+    except ValueError:
+        return None
+    return token if isinstance(token.header, dict) and isinstance(token.claims, dict) else None
+
+
+def serialize(header: Object, claims: Object, sign: Callable[[bytes], bytes]) -> str:
+    signed = f"{pack(orjson.dumps(header))}.{pack(orjson.dumps(claims))}"
+    return f"{signed}.{pack(sign(signed.encode()))}"
+
+
+def strings(claim: Any) -> list[str] | None:
+    """A claim that may be one string or a list of them. None if it is something else."""
+    listed = [claim] if isinstance(claim, str) else [] if claim is None else claim
+    return listed if isinstance(listed, list) and all(isinstance(s, str) for s in listed) else None
+
+
+def pack(data: bytes) -> str:
+    return urlsafe_b64encode(data).rstrip(b"=").decode()
+
+
+def unpack(text: str) -> bytes:
+    """Raises ValueError."""
+    if not _BASE64URL(text):
+        raise ValueError("not base64url")
+    return urlsafe_b64decode(text + "==")

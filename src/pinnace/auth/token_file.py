@@ -1,0 +1,37 @@
+"""Static tokens, from lines of `token,user,uid,"group,group"`."""
+
+import csv
+from collections.abc import Sequence
+
+from pinnace.auth.login import Login
+from pinnace.meta import log
+from pinnace.registry.user import User
+
+
+class TokenFile:
+    def __init__(self, text: str) -> None:
+        """Raises ValueError, whose message holds no token."""
+        self._logins: dict[str, Login] = {}
+        reader = csv.reader(text.splitlines(keepends=True), strict=True)
+        try:
+            for row in filter(None, reader):
+                self._add(row, reader.line_num)
+        except csv.Error as error:
+            raise ValueError(f"line {reader.line_num} is not CSV: {error}") from None
+
+    def _add(self, row: list[str], line: int) -> None:
+        if len(row) < 3:
+            raise ValueError(
+                f"line {line} must have at least 3 columns (token, user name, user uid), "
+                f"found {len(row)}"
+            )
+        token, name, uid, *rest = row
+        if not token:
+            log.warning("The token file has an empty token", line=line)
+            return
+        if token in self._logins:
+            log.warning("The token file repeats a token", line=line)
+        self._logins[token] = Login(User(name, uid, tuple(rest[0].split(",")) if rest else ()))
+
+    async def login(self, token: str, audiences: Sequence[str]) -> Login | None:
+        return self._logins.get(token)
