@@ -6,18 +6,16 @@ the life of the listener, and hide connections until their handshake is done.
 
 import asyncio
 import contextlib
-import logging
 import math
 import ssl
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Protocol, cast
 
-from pinnace.transport.http import Connection, Handler
+from pinnace.meta import log
+from pinnace.transport.http import Connection, Handler, join_host_port
 from pinnace.transport.limits import Limits
 from pinnace.transport.tls import ServerTls
-
-log = logging.getLogger(__name__)
 
 NEVER = math.inf
 _RECORD_BYTES = 16 * 1024
@@ -153,7 +151,7 @@ class Channel(asyncio.Protocol):
         return host.removeprefix("::ffff:"), port
 
     def _refuse(self, answer: bytes, reason: str) -> None:
-        log.info("http: TLS handshake error from %s:%d: %s", *self._peer(), reason)
+        log.info(f"http: TLS handshake error from {join_host_port(*self._peer())}: {reason}")
         self._hang_up(answer)
 
     def write(self, data: bytes) -> None:

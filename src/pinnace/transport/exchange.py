@@ -1,15 +1,13 @@
 """A request and its answer under way: all that HTTP/1.1 and HTTP/2 do alike."""
 
 import asyncio
-import logging
 import re
 from collections.abc import AsyncIterator
 
+from pinnace.meta import log
 from pinnace.transport.channel import NEVER, Site
 from pinnace.transport.eager import Job, own_task
 from pinnace.transport.http import BodyTooLarge, Headers, Request, Response, Upgrade
-
-log = logging.getLogger(__name__)
 
 BODILESS_STATUSES = (204, 304)
 _TURN_BYTES = 256 * 1024  # streamed in one go, before others get a turn
@@ -60,9 +58,10 @@ class Exchange(Request):
             elif not self.answered:
                 self._send_whole(answer.status, answer.headers, answer.body)
         except ConnectionError as error:
-            log.debug("%s %r was cut short: %s", self.method, self.path, error)
+            if log.verbose(2):
+                log.info("Answer cut short", verb=self.method, path=self.path, err=error)
         except Exception:
-            log.exception("%s %r failed", self.method, self.path)
+            log.exception("Handler failed", verb=self.method, path=self.path)
         finally:
             self._job = None
             if not self.answered:

@@ -149,3 +149,7 @@ def header_tokens(value: str) -> list[str]:
 def wants_upgrade(request: Request) -> bool:
     headers = request.headers
     return "upgrade" in headers and "upgrade" in headers.get("connection", "").lower()
+
+
+def join_host_port(host: str, port: int | str) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"

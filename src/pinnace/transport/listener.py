@@ -2,20 +2,18 @@
 
 import asyncio
 import contextlib
-import logging
 import resource
 import socket
 import time
 from wsgiref.handlers import format_date_time
 
+from pinnace.meta import log
 from pinnace.transport.channel import Channel, Session, Site
 from pinnace.transport.http import Connection, Handler
 from pinnace.transport.http1 import Http1
 from pinnace.transport.http2 import Http2
 from pinnace.transport.limits import Limits
 from pinnace.transport.tls import ServerTls
-
-log = logging.getLogger(__name__)
 
 _MOST_DESCRIPTORS = 1 << 20
 _BACKLOG = 4096
@@ -69,7 +67,7 @@ class Listener:
         site.tls.refresh()
         if self._crowded:
             self._crowded = False
-            log.warning("At the limit of %d connections: closing idle ones", self._capacity)
+            log.warning("Too many connections: closing idle ones", limit=self._capacity)
 
     def _make_room(self) -> bool:
         channels = self._site.channels

@@ -1,6 +1,5 @@
 """The server's TLS settings, which follow their files as those are replaced."""
 
-import logging
 import os
 import re
 import ssl
@@ -8,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-log = logging.getLogger(__name__)
+from pinnace.meta import log
 
 VERSIONS = {
     "VersionTLS10": ssl.TLSVersion.TLSv1_2,  # OpenSSL 3 and HTTP/2 both refuse anything older
@@ -117,12 +116,12 @@ class ServerTls:
                 bundle.load()
             self._load()
         except TlsError as error:
-            log.error("Keeping the certificates in use: %s", error)
+            log.error("Keeping the certificates in use", err=error)
         else:
             log.info("Loaded the changed serving certificates and client CA bundles")
 
     def _stamp_files(self) -> list[tuple[int, int, int] | None]:
-        return [_stamp(path) for path in self._paths]
+        return [file_stamp(path) for path in self._paths]
 
     def _load(self) -> None:
         context = self._context(self._default)
@@ -136,7 +135,7 @@ class ServerTls:
                 connection.context = chosen
 
         if by_name:
-            context.sni_callback = choose  # type: ignore[assignment]
+            context.sni_callback = choose
         self.context = context
 
     def _context(self, files: KeyFiles) -> ssl.SSLContext:
@@ -159,7 +158,7 @@ class ServerTls:
         return context
 
 
-def _stamp(path: Path) -> tuple[int, int, int] | None:
+def file_stamp(path: Path) -> tuple[int, int, int] | None:
     try:
         status = path.stat()
     except OSError:

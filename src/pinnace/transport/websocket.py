@@ -6,8 +6,8 @@ import contextlib
 import hashlib
 from collections.abc import Awaitable, Callable
 
-from wsproto import ConnectionState, ConnectionType, events
-from wsproto.connection import Connection
+from wsproto import events
+from wsproto.connection import Connection, ConnectionState, ConnectionType
 
 from pinnace.transport.http import Request, Response, Tunnel, Upgrade, header_tokens, wants_upgrade
 from pinnace.transport.tunnel import until_first_ends
