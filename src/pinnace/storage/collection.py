@@ -14,7 +14,7 @@ from pinnace.codec.json import dump
 from pinnace.meta import log
 from pinnace.meta.objects import Object, key_of
 from pinnace.storage.backend import UNDECIDED, Write, stamp
-from pinnace.storage.errors import Expired, Stale, StorageError
+from pinnace.storage.errors import Expired, Stale, StorageError, TooLarge
 from pinnace.storage.history import Change, History
 from pinnace.storage.record import NOTHING, FieldsOf, Record, Strings, shared
 from pinnace.storage.selection import EVERYTHING, Page, Selection
@@ -28,6 +28,7 @@ Observer = Callable[[Record | None, Record | None], None]
 
 _STRIDE = 2000  # records that one turn of the loop may filter
 _DELETES_AT_ONCE = 500
+_LARGEST = 1536 * 1024
 
 
 class Collection:
@@ -160,6 +161,8 @@ class Collection:
             draft = dump(obj)
         finally:
             metadata["resourceVersion"] = given
+        if len(draft) > _LARGEST and not self.store.backend.shared:  # else etcd's setting decides
+            _check_size(self.name, draft)
         if expected is None:
             key = key_of(metadata.get("namespace", ""), metadata["name"])
             labels, fields = shared(metadata.get("labels")), shared(fields)
@@ -267,6 +270,13 @@ class Collection:
                 observer(old, change.new)
             except Exception:  # the change is durable, and the others must still hear of it
                 log.exception("An observer of storage failed", resource=self.name, key=key)
+
+
+def _check_size(name: str, draft: bytes) -> None:
+    from pinnace.storage.etcd import values
+
+    if len(values.encode(name, draft)) > _LARGEST:
+        raise TooLarge
 
 
 def _same(current: Record | None, expected: Record | None) -> bool:

@@ -23,6 +23,13 @@ class StorageError(ApiError):
         super().__init__(500, "", message)
 
 
+class TooLarge(StorageError):
+    """More than etcd takes. Every back end refuses it, so that a test sees what production would."""
+
+    def __init__(self) -> None:
+        super().__init__("etcdserver: request is too large")
+
+
 class Unavailable(StorageError):
     """Worth trying again. A write that ends in this may still have landed."""
 

@@ -48,7 +48,7 @@ class Record:
         metadata = obj.get("metadata") or {}
         key = key_of(metadata.get("namespace", ""), metadata.get("name", ""))
         version = metadata.get("resourceVersion", "")
-        revision = int(version) if version.isdecimal() else 0
+        revision = int(version) if version.isdecimal() and len(version) < 20 else 0
         return cls(key, revision, dump(obj), metadata.get("labels") or NOTHING, fields)
 
     @property

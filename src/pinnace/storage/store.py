@@ -153,7 +153,7 @@ class Store:
         self.advance(change.revision)
         self.size += growth
         self.history_size += change.size
-        if self.history_size > self._history_limit:
+        while self.history_size > self._history_limit:
             # The busiest resource pays, so that Pod churn expires no quiet watch.
             history = max((c.history for c in self.collections.values()), key=lambda h: h.size)
             self.history_size -= history.trim_bytes(self._history_limit // 64)

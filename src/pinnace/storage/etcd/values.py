@@ -1,0 +1,67 @@
+"""Objects as the bytes that `kube-apiserver` keeps in etcd, and back."""
+
+import orjson
+
+from pinnace.codec import envelope, json, protobuf
+from pinnace.codec.canonical import canonical
+from pinnace.codec.errors import DecodeError
+from pinnace.meta.objects import Object
+from pinnace.schema import facts
+from pinnace.storage.etcd import definitions
+from pinnace.storage.etcd.keys import EXTENSIONS, UNSERVED, built_in
+
+_GO_ESCAPES = [(c.encode(), b"\\u%04x" % ord(c)) for c in "<>&\u2028\u2029"]
+
+
+def is_custom(name: str) -> bool:
+    return name not in built_in() and name not in EXTENSIONS
+
+
+def encode(name: str, data: bytes, as_json: bool = False) -> bytes:
+    """Of a record's JSON. The value leaves the resourceVersion out: etcd keeps that."""
+    obj = orjson.loads(data)
+    del obj["metadata"]["resourceVersion"]
+    if name == "ranges":
+        obj["metadata"].pop("name")
+    if name in built_in() and not as_json:
+        api_version, kind = obj["apiVersion"], obj["kind"]
+        return envelope.wrap(
+            api_version, kind, protobuf.encode(facts.type_of(api_version, kind), obj)
+        )
+    if name == EXTENSIONS[0]:
+        definitions.to_v1beta1(obj)
+    sort = orjson.OPT_SORT_KEYS if is_custom(name) else 0
+    value = orjson.dumps(obj, option=orjson.OPT_APPEND_NEWLINE | sort)
+    for character, escape in _GO_ESCAPES:
+        value = value.replace(character, escape)
+    return value
+
+
+def decode(name: str, key: str, value: bytes, unknown: list[str]) -> Object:
+    """Appends the fields that this release does not know, and has left out. Raises DecodeError."""
+    try:
+        obj = _decode(name, value, unknown)
+        metadata = obj["metadata"]
+        if name in UNSERVED:
+            metadata["name"] = key
+        if metadata["name"] != key.rpartition("/")[2]:
+            raise DecodeError("it names another object")
+    except (LookupError, TypeError, AttributeError):
+        raise DecodeError("it is not an object of a known kind and version") from None
+    return obj
+
+
+def _decode(name: str, value: bytes, unknown: list[str]) -> Object:
+    if value.startswith(envelope.MAGIC):
+        api_version, kind, raw = envelope.unwrap(value)
+        body = protobuf.decode(facts.type_of(api_version, kind), raw, unknown)
+        return {"kind": kind, "apiVersion": api_version, **body}
+    obj: Object = json.parse(value)
+    if is_custom(name):
+        canonical(facts.type_named(f"{facts.META}.ObjectMeta"), obj["metadata"], unknown)
+        return obj
+    if obj["apiVersion"] == "apiextensions.k8s.io/v1beta1":
+        definitions.from_v1beta1(obj)
+    elif obj["apiVersion"] == "apiregistration.k8s.io/v1beta1":
+        obj["apiVersion"] = "apiregistration.k8s.io/v1"
+    return canonical(facts.type_of(obj["apiVersion"], obj["kind"]), obj, unknown)
