@@ -1,1 +1,3 @@
 """The Kubernetes API server, in Python."""
+
+__version__ = "0.1.0"

@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import Any
 
 from pinnace.codec.canonical import canonical
+from pinnace.codec.errors import DecodeError
 from pinnace.meta.objects import Object, split_api_version
 from pinnace.schema import facts
 from pinnace.schema.model import Type
@@ -18,6 +19,14 @@ class Form:
     @cached_property
     def type(self) -> Type:
         return facts.type_of(self.api_version, self.kind)
+
+    def check_kind(self, api_version: str, kind: str) -> None:
+        """Of a request's body, which may leave either out. Raises DecodeError or ApiError."""
+        if (api_version or self.api_version, kind or self.kind) != (self.api_version, self.kind):
+            raise DecodeError(
+                f'no kind "{kind or self.kind}" is registered for version '
+                f'"{api_version or self.api_version}" at this path'
+            )
 
     def conform(self, value: Any, unknown: list[str] | None = None) -> Object:
         """A canonical copy, less unknown fields, whose paths are noted. Raises DecodeError."""

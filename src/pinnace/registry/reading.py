@@ -1,6 +1,7 @@
 """get, list and watch."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import aclosing
 
 from pinnace.meta import errors, names
 from pinnace.meta.fields import Field
@@ -51,8 +52,8 @@ async def list_page(resource: Resource, options: ListOptions) -> Page:
     if options.token:
         return await _continue_list(resource, options)
     try:
-        asked = revision_of(options.resource_version)
-    except ValueError as error:
+        asked = _revision(options.resource_version)
+    except errors.ApiError as error:
         raise errors.bad_request(f"invalid resource version: {error}") from None
     await _be_as_fresh_as(resource, options.resource_version)
     exact = options.match == "Exact" or (asked and options.limit and not options.match)
@@ -101,7 +102,7 @@ def _revision(resource_version: str) -> int:
         raise errors.unexplained(str(problem)) from None
 
 
-async def watch(resource: Resource, options: ListOptions) -> AsyncIterator[Sequence[Event]]:
+async def watch(resource: Resource, options: ListOptions) -> AsyncGenerator[Sequence[Event], None]:
     """Batches of events as this version serves them. Expired may be raised among them."""
     revision = _revision(options.resource_version)
     if not options.resource_version:
@@ -111,7 +112,7 @@ async def watch(resource: Resource, options: ListOptions) -> AsyncIterator[Seque
 
 async def _events(
     resource: Resource, options: ListOptions, revision: int
-) -> AsyncIterator[Sequence[Event]]:
+) -> AsyncGenerator[Sequence[Event], None]:
     collection, strategy = resource.collection, resource.strategy
     if options.initial_events:
         await _be_as_fresh_as(resource, str(revision))
@@ -125,15 +126,13 @@ async def _events(
             yield [_bookmark(resource, revision, {INITIAL_EVENTS_END: "true"})]
     revision = revision or resource.registry.store.revision
     stream = collection.watch(options.selection, revision, options.bookmarks, options.timeout)
-    try:
-        async for batch in stream:
+    async with aclosing(aiter(stream)) as batches:
+        async for batch in batches:
             if batch[-1].type == "BOOKMARK":
                 yield await _presented(resource, batch[:-1])
                 yield [_bookmark(resource, batch[-1].record.revision, {})]
             else:
                 yield await _presented(resource, batch)
-    finally:
-        stream.stop()
 
 
 async def _presented(resource: Resource, batch: Sequence[Event]) -> Sequence[Event]:

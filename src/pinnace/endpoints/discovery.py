@@ -1,0 +1,200 @@
+"""/api and /apis: which groups, versions and resources are served."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from pinnace.endpoints.answers import choose, encode, page_not_found, value_answer
+from pinnace.endpoints.exchange import Exchange
+from pinnace.endpoints.negotiation import Representation
+from pinnace.meta import errors
+from pinnace.meta.objects import Object, join_api_version
+from pinnace.registry.resource import Resource, ResourceTable
+from pinnace.schema import facts
+from pinnace.transport.http import Response
+
+_AGGREGATED = "APIGroupDiscoveryList"
+_VIEWS = (f"apidiscovery.k8s.io/v2 {_AGGREGATED}",)
+_CUSTOM_PRIORITY = (1000, 100)
+_KUBE_VERSION = re.compile(r"v([0-9]+)(?:(alpha|beta)([0-9]+))?").fullmatch
+
+
+class GroupVersion(NamedTuple):
+    group: str
+    version: str
+    group_priority: int
+    version_priority: int
+    listing: Object  # its entry in aggregated discovery
+
+
+def version_order(version: str) -> tuple[int, int, int, str]:
+    """v2, v1, v1beta2, v1beta1, v1alpha1, and then any others by name."""
+    if not (parts := _KUBE_VERSION(version)):
+        return 3, 0, 0, version
+    return (None, "beta", "alpha").index(parts[2]), -int(parts[1]), -int(parts[3] or 0), ""
+
+
+class Discovery:
+    def __init__(self, table: ResourceTable, address: str) -> None:
+        self._table = table
+        self._address = address
+        self._external: list[GroupVersion] = []
+        self._groups: dict[str, list[GroupVersion]] | None = None
+        self._aggregated: dict[tuple[bool, Representation], tuple[str, bytes]] = {}
+        table.on_change(self._forget)
+
+    def set_external(self, versions: list[GroupVersion]) -> None:
+        """Those that other servers serve. Each hides a local one of the same name."""
+        self._external = versions
+        self._forget()
+
+    def paths(self) -> Iterator[str]:
+        yield from ("/api", "/api/v1", "/apis", "/apis/")
+        for group, versions in self.groups().items():
+            if group:
+                yield f"/apis/{group}"
+                yield from (f"/apis/{group}/{each.version}" for each in versions)
+
+    def groups(self) -> dict[str, list[GroupVersion]]:
+        """In order of preference, as are the versions of each."""
+        if self._groups is None:
+            known = {(each.group, each.version): each for each in (*self._local(), *self._external)}
+            self._groups = {}
+            for each in sorted(known.values(), key=lambda each: (-each.group_priority, each.group)):
+                self._groups.setdefault(each.group, []).append(each)
+            for versions in self._groups.values():
+                versions.sort(
+                    key=lambda each: (-each.version_priority, version_order(each.version))
+                )
+        return self._groups
+
+    async def serve(self, exchange: Exchange) -> Response:
+        root, *steps = exchange.call.path.strip("/").split("/")
+        if root == "apis" and steps and (not steps[0] or steps[0] not in self.groups()):
+            return page_not_found()
+        if exchange.request.method not in ("GET", "HEAD"):
+            raise errors.method_not_allowed()
+        how = choose(exchange, () if steps else _VIEWS)
+        if how.kind:
+            return self._aggregated_answer(exchange, root == "api", how)
+        return value_answer(200, self._document(root, steps), how)
+
+    def _document(self, root: str, steps: list[str]) -> Object:
+        match root, *steps:
+            case ("api",):
+                anywhere = {"clientCIDR": "0.0.0.0/0", "serverAddress": self._address}
+                return {
+                    "kind": "APIVersions",
+                    "versions": [each.version for each in self.groups().get("", ())],
+                    "serverAddressByClientCIDRs": [anywhere],
+                }
+            case ("apis",):
+                groups = [self._group(name) for name in self.groups() if name]
+                return {"kind": "APIGroupList", "apiVersion": "v1", "groups": groups}
+            case "apis", group:
+                return {"kind": "APIGroup", "apiVersion": "v1", **self._group(group)}
+        group, version = ("", *steps) if root == "api" else steps
+        if not (resources := self._resources(group, version)):
+            raise errors.no_such_path()
+        return {
+            "kind": "APIResourceList",
+            **({"apiVersion": "v1"} if group else {}),
+            "groupVersion": join_api_version(group, version),
+            "resources": [row for resource in resources for row in _legacy_rows(resource)],
+        }
+
+    def _group(self, name: str) -> Object:
+        versions = [
+            {"groupVersion": f"{name}/{each.version}", "version": each.version}
+            for each in self.groups()[name]
+        ]
+        return {"name": name, "versions": versions, "preferredVersion": versions[0]}
+
+    def _aggregated_answer(self, exchange: Exchange, core: bool, how: Representation) -> Response:
+        if (core, how) not in self._aggregated:
+            items = [
+                {
+                    "metadata": {"name": name} if name else {},
+                    "versions": [v.listing for v in versions],
+                }
+                for name, versions in self.groups().items()
+                if core != bool(name)
+            ]
+            head = {"kind": _AGGREGATED, "apiVersion": how.api_version, "metadata": {}}
+            body = encode(head | {"items": items}, how)
+            self._aggregated[core, how] = f'"{hashlib.sha512(body).hexdigest().upper()}"', body
+        tag, body = self._aggregated[core, how]
+        media = f"{how.media};g=apidiscovery.k8s.io;v=v2;as={_AGGREGATED}"
+        headers = [("Cache-Control", "public"), ("Etag", tag), ("Vary", "Accept")]
+        if exchange.request.headers.get("if-none-match") == tag:
+            return Response(304, headers)
+        return Response(200, [("Content-Type", media), *headers], body)
+
+    def _local(self) -> Iterator[GroupVersion]:
+        built_in = {
+            (group.name, version): (group.priority, priority)
+            for group in facts.groups()
+            for version, priority in group.versions.items()
+        }
+        for group, version in self._table.group_versions():
+            resources = [_aggregated_row(resource) for resource in self._resources(group, version)]
+            listing = {"version": version, "resources": resources, "freshness": "Current"}
+            priorities = built_in.get((group, version), _CUSTOM_PRIORITY)
+            yield GroupVersion(group, version, *priorities, listing)
+
+    def _resources(self, group: str, version: str) -> list[Resource]:
+        return sorted(self._table.within(group, version), key=lambda resource: resource.plural)
+
+    def _forget(self) -> None:
+        self._groups = None
+        self._aggregated.clear()
+
+
+def _filled(**members: object) -> Object:
+    return {name: value for name, value in members.items() if value}
+
+
+def _legacy_rows(resource: Resource) -> Iterator[Object]:
+    yield {
+        "name": resource.plural,
+        "singularName": resource.singular,
+        "namespaced": resource.namespaced,
+        "kind": resource.kind,
+        "verbs": resource.verbs,
+    } | _filled(
+        shortNames=resource.short_names,
+        categories=resource.categories,
+        storageVersionHash=resource.storage_version_hash,
+    )
+    for name, part in resource.subresources.items():
+        foreign = (part.group, part.version) != (resource.group, resource.version)
+        yield {
+            "name": f"{resource.plural}/{name}",
+            "singularName": "",
+            "namespaced": resource.namespaced,
+            **(_filled(group=part.group, version=part.version) if foreign else {}),
+            "kind": part.kind,
+            "verbs": part.verbs,
+        }
+
+
+def _aggregated_row(resource: Resource) -> Object:
+    def response_kind(of: Resource | facts.SubresourceFacts) -> Object:
+        spelt = resource.custom or (of.group, of.version) != (resource.group, resource.version)
+        group, version = (of.group, of.version) if spelt else ("", "")
+        return {"group": group, "version": version, "kind": of.kind}
+
+    subresources = [
+        {"subresource": name, "responseKind": response_kind(part), "verbs": part.verbs}
+        for name, part in resource.subresources.items()
+    ]
+    return {
+        "resource": resource.plural,
+        "responseKind": response_kind(resource),
+        "scope": "Namespaced" if resource.namespaced else "Cluster",
+        "singularResource": resource.singular,
+        "verbs": resource.verbs,
+    } | _filled(
+        shortNames=resource.short_names, categories=resource.categories, subresources=subresources
+    )

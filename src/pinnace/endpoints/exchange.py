@@ -1,0 +1,121 @@
+"""An HTTP request, read as a call on the API."""
+
+from collections.abc import Awaitable, Callable
+from functools import lru_cache
+from time import perf_counter
+from urllib.parse import parse_qs, unquote
+
+from pinnace.meta import names
+from pinnace.meta.errors import ApiError
+from pinnace.meta.metadata import MANAGER_BYTES
+from pinnace.meta.objects import Object, new_uid
+from pinnace.meta.selectors import FieldSelector
+from pinnace.registry.call import Call
+from pinnace.registry.options import Query, bool_of, text_of
+from pinnace.registry.user import ANONYMOUS, User
+from pinnace.storage.record import Record
+from pinnace.storage.selection import Page
+from pinnace.transport.http import Headers, Request, Response, Upgrade
+
+Answer = Response | Upgrade
+
+_VERBS = {
+    "GET": "get", "HEAD": "get", "POST": "create", "PUT": "update", "PATCH": "patch",
+    "DELETE": "delete",
+}  # fmt: skip
+_CONNECTING = ("attach", "exec", "log", "portforward", "proxy")
+_NO_QUERY: Query = {}
+
+
+class Exchange:
+    """What the filters and handlers share while they answer one request."""
+
+    __slots__ = (
+        "audit_id", "beyond", "call", "failure", "headers", "query", "received", "request", "sender",
+        "sent", "started",
+    )  # fmt: skip
+
+    def __init__(self, request: Request) -> None:
+        self.started = perf_counter()
+        self.request = request
+        self.query = _parse_query(request.query) if request.query else _NO_QUERY
+        self.audit_id = request.headers.get("audit-id") or new_uid()
+        self.headers: Headers = [("Audit-Id", self.audit_id)]  # for the answer, whatever it is
+        self.sender: User = ANONYMOUS  # `call.user` is another when the sender impersonates
+        self.beyond: list[str] = []  # the path's steps after the subresource
+        # For the audit log: what gives the request's object, and what the answer holds.
+        self.received: Callable[[], Object] | None = None
+        self.sent: Record | Page | None = None
+        self.failure: ApiError | None = None
+        path = unquote(request.path) if "%" in request.path else request.path
+        self.call = Call(ANONYMOUS, request.method.lower(), path=path)
+        self._read_path(path.strip("/").split("/"))
+
+    @property
+    def is_long_running(self) -> bool:
+        return self.call.verb in ("watch", "proxy") or self.call.subresource in _CONNECTING
+
+    def _read_path(self, steps: list[str]) -> None:
+        call = self.call
+        if steps[0] == "api" and len(steps) > 2:
+            call.version, steps = steps[1], steps[2:]
+        elif steps[0] == "apis" and len(steps) > 3:
+            call.group, call.version, steps = steps[1], steps[2], steps[3:]
+        else:
+            return
+        if steps[0] in ("watch", "proxy") and len(steps) > 1:
+            call.verb = steps.pop(0)
+            by_selector = False
+        else:
+            call.verb = _VERBS.get(self.request.method, "")
+            by_selector = True
+        if steps[0] == "namespaces" and len(steps) > 1:
+            call.namespace = steps[1]
+            if len(steps) > 2 and steps[2] not in ("status", "finalize"):
+                steps = steps[2:]
+        # An empty step must not turn the request into one for a plain path.
+        call.plural = steps[0] or "/"
+        if len(steps) > 1:
+            call.name = steps[1]
+            if len(steps) > 2:
+                call.subresource, self.beyond = steps[2] or "/", steps[3:]
+        if self.query and (not call.name or call.verb == "watch"):
+            call.label_selector = text_of(self.query, "labelSelector")
+            call.field_selector = text_of(self.query, "fieldSelector")
+        if not call.name and by_selector:
+            self._read_collection_verb()
+
+    def _read_collection_verb(self) -> None:
+        call = self.call
+        if call.verb == "delete":
+            call.verb = "deletecollection"
+        elif call.verb == "get":
+            call.verb = "watch" if bool_of(self.query, "watch") else "list"
+            # A list of one name is authorized as that name.
+            call.name = _selected_name(call.field_selector)
+
+
+@lru_cache(maxsize=256)
+def _parse_query(query: str) -> Query:
+    return parse_qs(query, keep_blank_values=True)
+
+
+def _selected_name(field_selector: str) -> str:
+    if "metadata.name" not in field_selector:
+        return ""
+    try:
+        name = FieldSelector.parse(field_selector).exactly("metadata.name") or ""
+    except ValueError:
+        return ""
+    return "" if names.path_segment(name) else name
+
+
+@lru_cache(maxsize=256)
+def manager_of(user_agent: str) -> str:
+    """The field manager of a client that names none."""
+    printable = "".join(filter(str.isprintable, user_agent.partition("/")[0]))
+    return printable.encode()[:MANAGER_BYTES].decode(errors="ignore")
+
+
+Handler = Callable[[Exchange], Awaitable[Answer]]
+Filter = Callable[[Handler, Exchange], Awaitable[Answer]]
