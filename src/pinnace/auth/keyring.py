@@ -16,7 +16,12 @@ _PUBLIC = ("PUBLIC KEY", "RSA PUBLIC KEY", "CERTIFICATE")
 # The object identifiers of RSA and of the three curves, one of which a usable key must name.
 _FAMILIES = [
     bytes.fromhex(oid)
-    for oid in ("06092a864886f70d010101", "06082a8648ce3d030107", "06052b81040022", "06052b81040023")
+    for oid in (
+        "06092a864886f70d010101",
+        "06082a8648ce3d030107",
+        "06052b81040022",
+        "06052b81040023",
+    )
 ]
 
 

@@ -118,7 +118,9 @@ class NodeAuthorizer:
                 if call.name:
                     return self._related(node, call)
                 return Decision(False, "can only list/watch pods with spec.nodeName field selector")
-            case ("", "create" | "delete") | ("status", "update" | "patch") | ("eviction", "create"):
+            case (
+                ("", "create" | "delete") | ("status", "update" | "patch") | ("eviction", "create")
+            ):
                 return ALLOW
         return NO_OPINION
 
@@ -136,7 +138,8 @@ class NodeAuthorizer:
         if _selects_node(call, node):
             return ALLOW
         return Decision(
-            False, "can only list/watch/deletecollection resourceslices with nodeName field selector"
+            False,
+            "can only list/watch/deletecollection resourceslices with nodeName field selector",
         )
 
 

@@ -30,7 +30,9 @@ class NodeGraph:
             claim = _claim_of(self._spec(plural, key))
             return self._pods_need(node, ("persistentvolumeclaims", claim))
         claims = self._volumes.get(key, {}).values() if plural == "secrets" else ()
-        return self._pods_need(node, (plural, key), *(("persistentvolumeclaims", c) for c in claims))
+        return self._pods_need(
+            node, (plural, key), *(("persistentvolumeclaims", c) for c in claims)
+        )
 
     def _spec(self, collection: str, key: str) -> Object:
         record = self._store.collection(collection).get(key)

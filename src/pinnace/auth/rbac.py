@@ -52,7 +52,9 @@ class Rbac:
             user.name, user.groups, call.namespace, call.verb, call.group, plural,
             call.subresource if plural else call.path,
         )  # fmt: skip
-        named, otherwise = self._verdicts.get(key) or self._verdicts.remember(key, self._judge(call))
+        named, otherwise = self._verdicts.get(key) or self._verdicts.remember(
+            key, self._judge(call)
+        )
         return named.get(call.name, otherwise) if named else otherwise
 
     def rules_for(self, user: User, namespace: str) -> Rules:

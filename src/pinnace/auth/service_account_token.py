@@ -109,7 +109,9 @@ class ServiceAccountTokens:
             if "deletionTimestamp" in account:
                 raise Rejected(f"ServiceAccount {namespace}/{name} has been deleted")
             if account["uid"] != uid:
-                raise Rejected(f"ServiceAccount UID ({account['uid']}) does not match claim ({uid})")
+                raise Rejected(
+                    f"ServiceAccount UID ({account['uid']}) does not match claim ({uid})"
+                )
             inquiry.until = (clock.now() // _DAY + 1) * _DAY  # so that each day's use is noted
             await self._note_use(secret["metadata"])
             if dig(secret, "metadata", "labels", _INVALID_SINCE):

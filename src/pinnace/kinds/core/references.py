@@ -58,7 +58,9 @@ def volume_secrets(spec: Object) -> Iterator[tuple[str, str]]:
     """Namespace and name of each secret that a kubelet needs for a PersistentVolume."""
     claimed_in = dig(spec, "claimRef", "namespace") or ""
     references = [dig(spec, source, "secretRef") for source in _WITH_SECRET_REF]
-    references += [dig(spec, "csi", f"node{use}SecretRef") for use in ("Publish", "Stage", "Expand")]
+    references += [
+        dig(spec, "csi", f"node{use}SecretRef") for use in ("Publish", "Stage", "Expand")
+    ]
     if azure := spec.get("azureFile"):
         references.append({"name": azure["secretName"], "namespace": azure.get("secretNamespace")})
     for reference in filter(None, references):

@@ -1,0 +1,77 @@
+"""Builds the admission chain that the flags ask for."""
+
+from importlib import import_module
+from importlib.util import find_spec
+
+from pinnace.admission.chain import Chain
+from pinnace.admission.plugin import Plugin
+from pinnace.meta import log
+from pinnace.registry.registry import Registry
+from pinnace.server.options.flag import OptionError
+from pinnace.server.options.parser import Options
+
+# In the order in which they run. Each is the class of its name, in this module of `admission`.
+PLUGINS = {
+    "NamespaceLifecycle": "namespace_lifecycle",
+    "LimitRanger": "limit_ranger",
+    "ServiceAccount": "service_account",
+    "NodeRestriction": "node_restriction",
+    "TaintNodesByCondition": "taint_nodes_by_condition",
+    "AlwaysPullImages": "always_pull_images",
+    "PodSecurity": "pod_security",
+    "Priority": "priority",
+    "DefaultTolerationSeconds": "default_toleration_seconds",
+    "DefaultStorageClass": "default_storage_class",
+    "StorageObjectInUseProtection": "storage_object_in_use_protection",
+    "OwnerReferencesPermissionEnforcement": "owner_references",
+    "PersistentVolumeClaimResize": "persistent_volume_claim_resize",
+    "RuntimeClass": "runtime_class",
+    "CertificateApproval": "certificates",
+    "CertificateSigning": "certificates",
+    "ClusterTrustBundleAttest": "certificates",
+    "CertificateSubjectRestriction": "certificates",
+    "DefaultIngressClass": "default_ingress_class",
+    "MutatingAdmissionWebhook": "mutating_admission_webhook",
+    "ValidatingAdmissionPolicy": "validating_admission_policy",
+    "ValidatingAdmissionWebhook": "validating_admission_webhook",
+    "ResourceQuota": "resource_quota",
+}
+_OPTIONAL = {"NodeRestriction", "AlwaysPullImages", "OwnerReferencesPermissionEnforcement"}
+# kube-apiserver's that do nothing while their feature is off, as it is here.
+_IDLE = {"AlwaysAdmit", "MutatingAdmissionPolicy", "PodTopologyLabels"}
+# kube-apiserver's optional ones that are not here: they may be disabled, but not enabled.
+_ABSENT = {
+    "AlwaysDeny", "DenyServiceExternalIPs", "EventRateLimit", "ExtendedResourceToleration",
+    "ImagePolicyWebhook", "LimitPodHardAntiAffinityTopology", "NamespaceAutoProvision",
+    "NamespaceExists", "PodNodeSelector", "PodTolerationRestriction",
+}  # fmt: skip
+
+
+def build_admission(options: Options, registry: Registry) -> Chain:
+    chain = Chain({name: _plugin(name, registry) for name in _enabled(options)})
+    for kind, phase in (("mutating", chain.mutating), ("validating", chain.validating)):
+        if phase.plugins:
+            log.info(
+                f"Loaded {len(phase.plugins)} {kind} admission controller(s) successfully in the "
+                f"following order: {','.join(phase.plugins)}."
+            )
+    return chain
+
+
+def _enabled(options: Options) -> list[str]:
+    on, off = set(options.enable_admission_plugins), set(options.disable_admission_plugins)
+    for flag, names in (("enable", on), ("disable", off)):
+        if unknown := sorted(names - PLUGINS.keys() - _IDLE - _ABSENT):
+            raise OptionError(f"--{flag}-admission-plugins: there is no plugin {unknown[0]!r}")
+    if absent := sorted(on & _ABSENT):
+        raise OptionError(f"--enable-admission-plugins: {absent[0]} is not supported")
+    if both := sorted(on & off):
+        raise OptionError(f"the admission plugin {both[0]} is both enabled and disabled")
+    wanted = [name for name in PLUGINS if name not in (_OPTIONAL - on) | off]
+    # Until every plugin has its module.
+    return [name for name in wanted if find_spec(f"pinnace.admission.{PLUGINS[name]}")]
+
+
+def _plugin(name: str, registry: Registry) -> Plugin:
+    plugin: Plugin = getattr(import_module(f"pinnace.admission.{PLUGINS[name]}"), name)(registry)
+    return plugin
