@@ -1,10 +1,10 @@
-"""Secret. No message may repeat any part of its data."""
+"""Secret."""
 
 from base64 import b64decode, b64encode
 from collections.abc import Iterator
 
-import orjson
-
+from pinnace.codec import json
+from pinnace.codec.errors import DecodeError
 from pinnace.kinds.core.config_map import DATA_BYTES, decoded_size, validate_frozen, validate_keys
 from pinnace.kinds.rules import cell
 from pinnace.meta.checks import immutable, required
@@ -78,12 +78,9 @@ def _validate_for_type(secret: Field) -> Iterator[FieldError]:
 
 
 def _json_object_problem(content: bytes) -> str:
-    text = content.decode(errors="replace")
     try:
-        value = orjson.loads(text)
-    except orjson.JSONDecodeError as error:
-        if error.pos >= len(text.rstrip()):
-            return "unexpected end of JSON input"
-        return f"invalid character at offset {error.pos}"
+        value = json.parse(content)
+    except DecodeError as error:
+        return str(error)
     noun = _JSON_NOUNS.get(type(value), "")
     return noun and f"json: cannot unmarshal {noun} into Go value of type map[string]interface {{}}"

@@ -1,0 +1,59 @@
+"""Keeps the default ServiceCIDR, which holds the ranges of --service-cluster-ip-range."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import replace
+
+from pinnace.meta import log
+from pinnace.meta.clock import timestamp
+from pinnace.meta.errors import ApiError
+from pinnace.meta.objects import Object, condition
+from pinnace.registry.registry import Registry
+
+_NAME = "kubernetes"
+_INTERVAL = 10
+
+
+async def start(registry: Registry) -> None:
+    """No Service can be given an address before this has run."""
+    with suppress(ApiError):  # another replica was quicker
+        await _reconcile(registry)
+
+
+async def run(registry: Registry) -> None:
+    while True:
+        await asyncio.sleep(_INTERVAL)
+        try:
+            await _reconcile(registry)
+        except ApiError as error:
+            log.error("cannot keep the default ServiceCIDR", err=error)
+
+
+async def _reconcile(registry: Registry) -> None:
+    client = registry.client("networking.k8s.io/v1", "servicecidrs")
+    cidrs = [str(network) for network in registry.settings.service_ranges]
+    found = registry.peek("servicecidrs.networking.k8s.io", _NAME)
+    if found is None:
+        found = await client.create({"metadata": {"name": _NAME}, "spec": {"cidrs": cidrs}})
+    elif len(cidrs) == 2 and found["spec"]["cidrs"] == cidrs[:1]:
+        found = await client.update(found | {"spec": {"cidrs": cidrs}})
+    if found["spec"]["cidrs"] != cidrs:
+        log.warning(
+            "the default ServiceCIDR differs from --service-cluster-ip-range, and takes precedence",
+            stored=found["spec"]["cidrs"],
+            flag=cidrs,
+        )
+    elif "deletionTimestamp" not in found["metadata"] and not condition(found, "Ready"):
+        client = replace(client, manager="kubernetes-service-cidr-controller")
+        await client.modify(_NAME, "", _mark_ready, "status")
+
+
+def _mark_ready(service_cidr: Object) -> None:
+    if not condition(service_cidr, "Ready"):
+        service_cidr["status"].setdefault("conditions", []).append({
+            "type": "Ready",
+            "status": "True",
+            "lastTransitionTime": timestamp(),
+            "reason": "",
+            "message": "Kubernetes default Service CIDR is ready",
+        })  # fmt: skip

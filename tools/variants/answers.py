@@ -1,0 +1,58 @@
+"""An answer as a set of lines, so that two can be compared by subtraction."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import orjson
+
+from tests.support.api import normalise
+
+_STRUCTURED_VALUE = re.compile(r"(?:Invalid|Duplicate|Unsupported) value: (?=\[*\{)")
+_decoder = json.JSONDecoder()
+
+
+def lines_of(code: int, warnings: Sequence[str], body: bytes) -> set[str]:
+    content = orjson.loads(body)
+    lines = {f"code {code}", *(f"warning {normalise(text)}" for text in warnings)}
+    if code < 300:
+        lines.update(_leaves(normalise(content), ""))
+    elif code == 422 and (causes := content.get("details", {}).get("causes")):
+        lines.update(
+            f"cause {cause.get('field')} {cause.get('reason')}: {_wording(cause['message'])}"
+            for cause in causes
+        )
+    else:
+        lines.add(f"failure {content.get('reason')}: {_wording(content.get('message', ''))}")
+    return lines
+
+
+def _wording(message: str) -> str:
+    """Less what only Go could print: a struct in its internal form, and a diff of two."""
+    if found := _STRUCTURED_VALUE.search(message):
+        end = _decoder.raw_decode(message, found.end())[1]
+        message = f"{message[: found.end()]}<object>{message[end:]}"
+    return str(normalise(message.partition("\n")[0]))
+
+
+def _leaves(value: Any, path: str) -> Iterator[str]:
+    if isinstance(value, dict) and value:
+        for name, member in value.items():
+            yield from _leaves(member, f"{path}.{name}")
+    elif isinstance(value, list) and value:
+        for index, item in enumerate(value):
+            is_entry = path.endswith(".managedFields")
+            step = f"{item.get('manager')}/{item.get('subresource', '')}" if is_entry else index
+            yield from _leaves(item, f"{path}[{step}]")
+    else:
+        yield f"{path} = {orjson.dumps(value).decode()}"
+
+
+def relative(lines: set[str], baseline: set[str]) -> list[str]:
+    """A success is told by how it differs from the unchanged seed's, which is compared once."""
+    if not any(line.startswith("code 2") for line in lines & baseline):
+        return sorted(lines)
+    fields = {line.partition(" = ")[0] for line in lines}
+    gone = {line.partition(" = ")[0] for line in baseline} - fields
+    return sorted({f"no {name}" for name in gone} | (lines - baseline) | {"accepted"})

@@ -1,0 +1,1 @@
+"""Valid objects to vary. Every module here has a list, `SEEDS`."""
