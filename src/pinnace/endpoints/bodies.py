@@ -51,8 +51,7 @@ async def read_object(exchange: Exchange, resource: Resource) -> changes.Body:
 
 
 def _parse(call: Call, media: str, data: bytes) -> tuple[Any, list[str]]:
-    """A JSON or YAML value, and the paths of its duplicate keys."""
-    duplicates: list[str] = []
+    """A JSON or YAML value, and a complaint about each duplicate key."""
     if media.endswith("json") or _is_json(data):
         try:
             value = json.parse(data)
@@ -60,9 +59,11 @@ def _parse(call: Call, media: str, data: bytes) -> tuple[Any, list[str]]:
             if media.endswith("json"):
                 raise
         else:
-            return value, duplicates if is_lenient(call) else json.duplicate_keys(data, value)
+            paths = () if is_lenient(call) else json.duplicate_keys(data, value)
+            return value, [f"duplicate field {quote(path)}" for path in paths]
     from pinnace.codec import yaml
 
+    duplicates: list[str] = []
     return yaml.parse(data, duplicates), duplicates
 
 

@@ -36,9 +36,9 @@ def version_order(version: str) -> tuple[int, int, int, str]:
 
 
 class Discovery:
-    def __init__(self, table: ResourceTable, address: str) -> None:
+    def __init__(self, table: ResourceTable) -> None:
         self._table = table
-        self._address = address
+        self.address = ""  # the server's host and port, once it listens
         self._external: list[GroupVersion] = []
         self._groups: dict[str, list[GroupVersion]] | None = None
         self._aggregated: dict[tuple[bool, Representation], tuple[str, bytes]] = {}
@@ -83,7 +83,7 @@ class Discovery:
     def _document(self, root: str, steps: list[str]) -> Object:
         match root, *steps:
             case ("api",):
-                anywhere = {"clientCIDR": "0.0.0.0/0", "serverAddress": self._address}
+                anywhere = {"clientCIDR": "0.0.0.0/0", "serverAddress": self.address}
                 return {
                     "kind": "APIVersions",
                     "versions": [each.version for each in self.groups().get("", ())],

@@ -5,13 +5,14 @@ from collections.abc import AsyncIterator, Iterator
 
 import orjson
 
-from pinnace.codec import envelope
+from pinnace.codec import envelope, protobuf
 from pinnace.endpoints.answers import encode
 from pinnace.endpoints.negotiation import JSON, PROTOBUF
 from pinnace.endpoints.views import View
 from pinnace.meta.objects import Object
 from pinnace.registry.paging import make_token
 from pinnace.registry.strategy import Strategy
+from pinnace.schema import facts
 from pinnace.storage.record import Record
 from pinnace.storage.selection import Page
 
@@ -65,15 +66,16 @@ async def _protobuf(
     view: View, metadata: Object, pieces: list[list[Record]]
 ) -> bytes | AsyncIterator[bytes]:
     """The envelope begins with its length, so every item is encoded first."""
-    encoded = []
+    items: list[bytes] = []
     for piece in pieces:
-        if encoded:
+        if items:
             await asyncio.sleep(0)
-        encoded.append([view.message(record) for record in piece])
-    chunks = envelope.wrap_list(view.form.api_version, view.list_kind, metadata, encoded)
-    return _streamed(chunks) if len(pieces) > 1 else b"".join(chunks)
+        items += map(view.message, piece)
+    head = protobuf.encode(facts.type_named(f"{facts.META}.ListMeta"), metadata)
+    parts = envelope.list_pieces(view.form.api_version, view.list_kind, head, items)
+    return _streamed(parts, len(parts) // len(pieces)) if len(pieces) > 1 else b"".join(parts)
 
 
-async def _streamed(chunks: Iterator[bytes]) -> AsyncIterator[bytes]:
-    for chunk in chunks:
-        yield chunk
+async def _streamed(parts: list[bytes], at_once: int) -> AsyncIterator[bytes]:
+    for start in range(0, len(parts), at_once):
+        yield b"".join(parts[start : start + at_once])

@@ -50,7 +50,7 @@ async def watch(exchange: Exchange, resource: Resource, least_seconds: float) ->
 
 def _frame(view: View, kind: str, obj: bytes) -> bytes:
     if view.how.media == PROTOBUF:
-        return envelope.watch_frame(kind, obj)
+        return envelope.frame(envelope.watch_event(kind, obj))
     return b"".join((_JSON_HEADS[kind], obj, b"}\n"))
 
 

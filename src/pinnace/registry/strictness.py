@@ -17,8 +17,7 @@ def judge_fields(call: Call, duplicates: Sequence[str], unknown: Sequence[str]) 
     """Warns of them, or under Strict raises DecodeError."""
     if not (duplicates or unknown) or is_lenient(call):
         return
-    problems = [f"duplicate field {quote(path)}" for path in duplicates[:_MOST_REPORTED]]
-    problems += [f"unknown field {quote(path)}" for path in unknown[:_MOST_REPORTED]]
+    problems = [*duplicates, *(f"unknown field {quote(path)}" for path in unknown[:_MOST_REPORTED])]
     if call.options.get("fieldValidation") == "Strict":
         raise DecodeError(f"strict decoding error: {', '.join(problems[:_MOST_REPORTED])}")
     call.warnings += problems[:_MOST_REPORTED]

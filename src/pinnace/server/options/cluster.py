@@ -2,7 +2,7 @@
 
 from ipaddress import IPv4Network, IPv6Network, ip_network
 
-from pinnace.server.options.flag import Words, flag
+from pinnace.server.options.flag import Words, choice, flag
 
 Networks = list[IPv4Network | IPv6Network]
 
@@ -35,4 +35,6 @@ class Cluster:
         range(30000, 32768), "Services' node ports.", _parse_ports, "LOW-HIGH"
     )
     kubernetes_service_node_port: int = flag(0, "Makes the kubernetes Service a NodePort.")
-    endpoint_reconciler_type: str = flag("lease", "lease, or none to leave its Endpoints alone.")
+    endpoint_reconciler_type: str = flag(
+        "lease", "lease, or none to leave its Endpoints alone.", choice("lease", "none")
+    )

@@ -25,6 +25,15 @@ def parse_bool(text: str) -> bool:
     return True
 
 
+def choice(*choices: str) -> Callable[[str], str]:
+    def parse(text: str) -> str:
+        if text not in choices:
+            raise ValueError(f"expected {' or '.join(choices)}")
+        return text
+
+    return parse
+
+
 def _parse_words(text: str) -> Words:
     return tuple(word.strip() for word in text.split(",") if word.strip())
 

@@ -1,16 +1,31 @@
 """Flags for the port, its certificates and the stop."""
 
+from ipaddress import ip_address
 from pathlib import Path
 
 from pinnace.server.options.flag import Seconds, Words, flag
 
 
+def _parse_address(text: str) -> str:
+    return str(ip_address(text))
+
+
+def _parse_port(text: str) -> int:
+    if not 0 <= int(text) <= 65535:
+        raise ValueError("a port is from 0 to 65535")
+    return int(text)
+
+
 class Serving:
     """Serving"""
 
-    bind_address: str = flag("127.0.0.1", "The address to listen on; 0.0.0.0 is every one.")
-    secure_port: int = flag(6443, "The port to listen on; 0 picks a free one.")
-    advertise_address: str = flag("", "The address at which the cluster reaches this server.")
+    bind_address: str = flag(
+        "127.0.0.1", "The address to listen on; 0.0.0.0 is every one.", _parse_address, "IP"
+    )
+    secure_port: int = flag(6443, "The port to listen on; 0 picks a free one.", _parse_port, "PORT")
+    advertise_address: str = flag(
+        "", "The address at which the cluster reaches this server.", _parse_address, "IP"
+    )
     external_hostname: str = flag("", "The name at which clients outside reach this server.")
     tls_cert_file: Path | None = flag(None, "The serving certificate. Without it, one is made.")
     tls_private_key_file: Path | None = flag(None, "The key of --tls-cert-file.")

@@ -1,0 +1,43 @@
+"""`pinnace COMMAND`, and `pinnace-apiserver`."""
+
+import sys
+from collections.abc import Callable
+from importlib import import_module
+
+from pinnace import __version__
+from pinnace.server.options.flag import OptionError
+
+# Each is a module of this package with a `main(words)`.
+COMMANDS = {
+    "serve": "Run the API server.",
+}
+
+
+def main() -> int:
+    name, *words = sys.argv[1:] or ["--help"]
+    if name in ("--version", "version"):
+        print(f"pinnace {__version__}")
+        return 0
+    if name in ("-h", "--help", "help"):
+        print("The Kubernetes API server, in Python.\n\nUsage: pinnace COMMAND [FLAGS]\n")
+        print(*(f"  {command:9}{about}" for command, about in COMMANDS.items()), sep="\n")
+        print("\n`pinnace COMMAND --help` lists a command's flags.")
+        return 0
+    if name not in COMMANDS:
+        print(f"pinnace: no command {name!r}; try {', '.join(COMMANDS)}", file=sys.stderr)
+        return 2
+    return _run(import_module(f"pinnace.cli.{name}").main, words)
+
+
+def apiserver() -> int:
+    from pinnace.cli.serve import as_kube_apiserver
+
+    return _run(as_kube_apiserver, sys.argv[1:])
+
+
+def _run(command: Callable[[list[str]], int], words: list[str]) -> int:
+    try:
+        return command(words)
+    except OptionError as error:
+        print(f"pinnace: {error}", file=sys.stderr)
+        return 1

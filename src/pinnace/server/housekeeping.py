@@ -1,0 +1,40 @@
+"""Starts the loops by which the server keeps its own objects in order."""
+
+import asyncio
+from functools import partial
+
+from pinnace.controllers import default_roles, identity, kubernetes_service, system_objects
+from pinnace.controllers.background import Background
+from pinnace.registry.registry import Registry
+from pinnace.server.options.parser import Options
+
+
+async def start_before_serving(registry: Registry, background: Background) -> None:
+    """What a first request must find."""
+    namespaces = partial(system_objects.ensure_namespaces, registry)
+    await background.keep(
+        "the system namespaces", namespaces, watching=[registry.store.collection("namespaces")]
+    )
+    await asyncio.gather(
+        default_roles.ensure(registry),
+        background.keep(
+            "the priority classes", partial(system_objects.ensure_priority_classes, registry), None
+        ),
+    )
+
+
+async def start_once_serving(
+    options: Options, registry: Registry, background: Background, address: str, port: int
+) -> None:
+    """What tells others where the server is."""
+    this_server = identity.Identity(registry)
+    service = kubernetes_service.KubernetesService(
+        registry, address, port, options.kubernetes_service_node_port
+    )
+    reconcile = partial(service.reconcile, options.endpoint_reconciler_type != "none")
+    await asyncio.gather(
+        background.keep("the identity lease", this_server.renew, identity.RENEW_SECONDS),
+        background.keep("others' leases", this_server.collect_expired, identity.LEASE_SECONDS),
+        background.keep("the kubernetes Service", reconcile, kubernetes_service.RENEW_SECONDS),
+    )
+    background.farewells.append(service.leave)

@@ -1,0 +1,152 @@
+"""The whole server: started from options, and stopped."""
+
+import asyncio
+import gc
+import os
+import socket
+from contextlib import AsyncExitStack
+from ipaddress import ip_address
+from pathlib import Path
+
+from pinnace import __version__
+from pinnace.controllers.background import Background
+from pinnace.endpoints.health import Health
+from pinnace.meta import log
+from pinnace.registry.registry import Registry
+from pinnace.registry.settings import Settings
+from pinnace.server import housekeeping
+from pinnace.server.admission import build_admission
+from pinnace.server.authentication import build_authenticator
+from pinnace.server.authorization import build_authorizer
+from pinnace.server.credentials import Credentials
+from pinnace.server.folder import Folder
+from pinnace.server.options.flag import OptionError
+from pinnace.server.options.parser import Options
+from pinnace.server.options.unsupported import WITHOUT_EFFECT
+from pinnace.server.resources import install_built_in
+from pinnace.server.routes import RELEASE, build_front, build_router
+from pinnace.server.storage import open_store
+from pinnace.transport.http import join_host_port
+from pinnace.transport.listener import Listener
+from pinnace.transport.tls import CaBundle, ServerTls, TlsError
+
+_DAY = 86400
+_GRACE_SECONDS = 10  # for requests under way at a stop
+
+
+class Server:
+    def __init__(self, options: Options) -> None:
+        self.options = options
+        self.url = ""
+        self.kubeconfig: Path | None = None
+        self._address = _advertised(options)
+        self._background = Background()
+        self._health = Health()
+        self._started = self._stopping = False
+        self._closing = AsyncExitStack()
+
+    async def start(self) -> None:
+        """Returns once ready. Raises OptionError; `stop` must be called even then."""
+        log.info(f"Version: v{RELEASE}+pinnace.{__version__}")
+        for name in sorted(self.options.given & WITHOUT_EFFECT.keys()):
+            log.warning(f"--{name} has no effect: {WITHOUT_EFFECT[name]}")
+        gc.disable()  # nearly all that is made now lives for good
+        try:
+            await self._open()
+            await self._listen()
+        except TlsError as error:
+            raise OptionError(str(error)) from None
+        finally:
+            gc.freeze()
+            gc.enable()
+        self._started = True
+
+    async def stop(self) -> None:
+        self._stopping = True
+        await self._background.stop()
+        if self._started:
+            await asyncio.sleep(self.options.shutdown_delay_duration)
+        await self._closing.aclose()
+
+    async def _open(self) -> None:
+        options, folder = self.options, Folder(self.options)
+        self._closing.callback(folder.close)
+        store = await open_store(options, folder)
+        self._closing.push_async_callback(store.close)
+        self.credentials = Credentials(options, folder, self._address)
+        self.registry = registry = Registry(store, _settings(options))
+        install_built_in(registry)
+        for group, version in registry.resources.group_versions():
+            log.info(f"Adding GroupVersion {group} {version} to ResourceManager")
+        registry.authorizer = build_authorizer(options, registry)
+        registry.admission = build_admission(options, registry)
+        self._health.live["etcd"] = lambda: store.healthy
+        self._health.ready["started"] = lambda: self._started
+        self._health.ready["shutdown"] = lambda: not self._stopping
+
+    async def _listen(self) -> None:
+        options, registry, credentials = self.options, self.registry, self.credentials
+        client_cas = [CaBundle(path) for path in credentials.client_ca_files()]
+        authentication = build_authenticator(
+            options,
+            registry,
+            b"\n".join(ca.pem for ca in client_cas),
+            credentials.signing_key_file(),
+        )
+        if front_proxy_ca := options.requestheader_client_ca_file:
+            client_cas.append(CaBundle(front_proxy_ca))
+        tls = ServerTls(
+            *credentials.serving_files(),
+            client_cas,
+            min_version=options.tls_min_version,
+            cipher_suites=options.tls_cipher_suites,
+        )
+        self.router = build_router(options, registry, self._health)
+        listener = Listener(build_front(options, registry, authentication, self.router).handle, tls)
+        await housekeeping.start_before_serving(registry, self._background)
+        try:
+            await listener.start(options.bind_address, options.secure_port)
+        except OSError as error:
+            where = join_host_port(options.bind_address, options.secure_port)
+            raise OptionError(
+                f"cannot listen on {where}: {os.strerror(error.errno or 0)}; "
+                "see --bind-address and --secure-port"
+            ) from None
+        self._closing.push_async_callback(listener.stop, _GRACE_SECONDS)
+        self._closing.callback(registry.store.end_watches)
+        log.info(f"Serving securely on {join_host_port(options.bind_address, listener.port)}")
+        self.router.discovery.address = join_host_port(
+            options.external_hostname or self._address, listener.port
+        )
+        everywhere = ip_address(options.bind_address).is_unspecified
+        host = "127.0.0.1" if everywhere else options.bind_address
+        self.url = f"https://{join_host_port(host, listener.port)}"
+        await housekeeping.start_once_serving(
+            options, registry, self._background, self._address, listener.port
+        )
+        await self._background.keep("our certificates", self._renew_certificates, _DAY)
+
+    async def _renew_certificates(self) -> None:
+        self.credentials.serving_files()
+        if self.credentials.has_admin:
+            self.kubeconfig = self.credentials.write_admin_kubeconfig(self.url)
+
+
+def _settings(options: Options) -> Settings:
+    return Settings(
+        options.allow_privileged,
+        tuple(options.service_cluster_ip_range),
+        options.service_node_port_range,
+        options.event_ttl,
+    )
+
+
+def _advertised(options: Options) -> str:
+    """The address at which others reach this server."""
+    address = options.advertise_address or options.bind_address
+    if not ip_address(address).is_unspecified:
+        return address
+    # Connecting a datagram socket sends nothing: it only asks for the default route's address.
+    with socket.socket(type=socket.SOCK_DGRAM) as probe:
+        reached = probe.connect_ex(("192.0.2.1", 9)) == 0
+        return str(probe.getsockname()[0]) if reached else "127.0.0.1"
