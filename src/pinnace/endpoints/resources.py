@@ -14,7 +14,7 @@ from pinnace.registry.changes import Replacement
 from pinnace.registry.options import ListOptions, text_of, write_options
 from pinnace.registry.parts import Scaling
 from pinnace.registry.resource import Resource
-from pinnace.registry.scaling import scale_of
+from pinnace.registry.scaling import read_scale
 from pinnace.storage.record import Record
 from pinnace.storage.selection import Page
 from pinnace.transport import compress
@@ -53,9 +53,9 @@ class Resources:
 def _check_path(exchange: Exchange, resource: Resource) -> None:
     call = exchange.call
     if resource.namespaced:
-        misplaced = not call.namespace and call.name and call.verb not in ("list", "watch")
+        misplaced = not call.namespace and bool(call.name) and call.verb not in ("list", "watch")
     else:
-        misplaced = call.namespace and (call.group or call.plural != "namespaces")
+        misplaced = bool(call.namespace) and (call.group, call.plural) != ("", "namespaces")
     unknown = call.subresource and call.subresource not in resource.subresources
     if misplaced or unknown or call.verb == "proxy":
         raise errors.no_such_path()
@@ -105,7 +105,7 @@ async def _get(exchange: Exchange, resource: Resource, view: View) -> Response:
     call = exchange.call
     record = await reading.get(call, resource, text_of(exchange.query, "resourceVersion"))
     if call.subresource and isinstance(part := resource.parts[call.subresource], Scaling):
-        record = Record.of(scale_of(part, record.load()))
+        record = Record.of(read_scale(resource, part, record.load()))
     return _object_answer(exchange, 200, view, record)
 
 

@@ -6,7 +6,8 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
-from pinnace.meta import errors
+from pinnace.meta.errors import ApiError, forbidden
+from pinnace.meta.fields import FieldError
 from pinnace.meta.objects import Object
 from pinnace.registry.call import Call
 
@@ -26,6 +27,7 @@ class Attempt:
     operation: Operation
     obj: Object  # empty on DELETE; mutating admission changes or replaces it
     old: Object | None = None  # never to be changed
+    errors: list[FieldError] = field(default_factory=list)  # found by `begin`, off the loop
     on_success: list[Step] = field(default_factory=list)
     on_failure: list[Step] = field(default_factory=list)  # run only if nothing can have been stored
 
@@ -36,6 +38,6 @@ class Attempt:
         name: str = self.call.name or named.get("metadata", {}).get("name", "")
         return name
 
-    def forbidden(self, why: str) -> errors.ApiError:
+    def forbidden(self, why: str) -> ApiError:
         prefix = self.obj.get("metadata", {}).get("generateName", "")
-        return errors.forbidden(self.call, self.name or prefix, why)
+        return forbidden(self.call, self.name or prefix, why)

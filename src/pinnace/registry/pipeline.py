@@ -78,7 +78,7 @@ async def check(attempt: Attempt, facet: Facet, admit: bool = True) -> None:
         attempt.obj["metadata"] |= {"uid": new_uid(), "creationTimestamp": clock.timestamp()}
     await strategy.begin(attempt)
     obj = attempt.obj = _prepared(attempt, facet)
-    found = [*_validate_metadata(attempt), *facet.validate(obj, old)]
+    found = [*_validate_metadata(attempt), *facet.validate(obj, old), *attempt.errors]
     if found:
         raise errors.invalid(resource.group, resource.kind, obj["metadata"].get("name", ""), found)
     attempt.call.warnings += facet.warnings(obj, old)

@@ -31,6 +31,12 @@ def scale_of(scaling: Scaling, obj: Object) -> Object:
     })  # fmt: skip
 
 
+def read_scale(resource: Resource, scaling: Scaling, obj: Object) -> Object:
+    if resource.custom and dig(obj, *scaling.replicas_path.split(".")) is None:
+        raise errors.internal(f'the spec replicas field ".{scaling.replicas_path}" does not exist')
+    return scale_of(scaling, obj)
+
+
 async def rescaled(
     call: Call, resource: Resource, scaling: Scaling, change: Change, live: Object
 ) -> Object:
@@ -41,7 +47,7 @@ async def rescaled(
     attempt = Attempt(call, resource, scaling.form, "UPDATE", change.produce(old), old)
     await pipeline.mutate(attempt)
     scale = attempt.obj
-    if found := list(_validate(Field(scale))):
+    if not resource.custom and (found := list(_validate(Field(scale)))):
         raise errors.invalid("autoscaling", "Scale", call.name, found)
     await resource.registry.admission.validate(attempt)
 

@@ -3,7 +3,14 @@
 import asyncio
 from functools import partial
 
-from pinnace.controllers import default_roles, identity, kubernetes_service, system_objects
+from pinnace.controllers import (
+    default_roles,
+    identity,
+    kubernetes_service,
+    service_ranges,
+    service_repair,
+    system_objects,
+)
 from pinnace.controllers.background import Background
 from pinnace.registry.registry import Registry
 from pinnace.server.options.parser import Options
@@ -17,6 +24,7 @@ async def start_before_serving(registry: Registry, background: Background) -> No
     )
     await asyncio.gather(
         default_roles.ensure(registry),
+        service_ranges.start(registry),
         background.keep(
             "the priority classes", partial(system_objects.ensure_priority_classes, registry), None
         ),
@@ -37,4 +45,6 @@ async def start_once_serving(
         background.keep("others' leases", this_server.collect_expired, identity.LEASE_SECONDS),
         background.keep("the kubernetes Service", reconcile, kubernetes_service.RENEW_SECONDS),
     )
+    background.spawn(service_ranges.run(registry))
+    background.spawn(service_repair.run(registry))
     background.farewells.append(service.leave)
