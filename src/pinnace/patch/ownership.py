@@ -20,7 +20,8 @@ from pinnace.patch.entries import (
 from pinnace.patch.fieldset import FieldSet, subtract, union
 from pinnace.patch.layout import Unkeyed, layout_of
 from pinnace.patch.scope import Scope
-from pinnace.schema.model import Type, zero_value
+from pinnace.schema.model import Type
+from pinnace.schema.zero import zero_value
 
 __all__ = ["Manager", "Scope", "keep_times_if_unchanged", "track_update", "undo_invalid_ownership"]
 
