@@ -24,7 +24,7 @@ _PART_VERBS = ("get", "patch", "update")
 _VERSION = re.compile("v([0-9]{1,18})(?:(alpha|beta)([0-9]{1,18}))?")
 
 
-def version_priority(version: str) -> tuple[int, int, int, str]:
+def version_order(version: str) -> tuple[int, int, int, str]:
     """Sorts the preferred version first: v2, v1, v2beta1, v1alpha1, then others by name."""
     if parts := _VERSION.fullmatch(version):
         return (None, "beta", "alpha").index(parts[2]), -int(parts[1]), -int(parts[3] or 0), ""
@@ -103,7 +103,7 @@ class Definition:
         if not self.versions[version].get("deprecated"):
             return ""
         current = [n for n, v in self.versions.items() if v["served"] and not v.get("deprecated")]
-        best, kind = min([version, *current], key=version_priority), self.names["kind"]
+        best, kind = min([version, *current], key=version_order), self.names["kind"]
         advice = f"; use {self.group}/{best} {kind}" if best != version else ""
         standard = f"{self.group}/{version} {kind} is deprecated{advice}"
         return str(self.versions[version].get("deprecationWarning", standard))
