@@ -15,6 +15,7 @@ BOOTSTRAPPED = {
     "flowcontrol.apiserver.k8s.io/v1": ("flowschemas", "prioritylevelconfigurations"),
     "scheduling.k8s.io/v1": ("priorityclasses",),
 }
+KINDS = "x-kubernetes-group-version-kind"
 WRITTEN_METADATA = ("name", "namespace", "labels", "annotations")
 
 
@@ -23,6 +24,22 @@ def schemas(get: Get) -> dict[str, Any]:
     for path in get("/openapi/v3")["paths"]:
         found |= get(f"/openapi/v3/{path}").get("components", {}).get("schemas", {})
     return found
+
+
+def routes(get: Get) -> dict[str, Any]:
+    """What OpenAPI says of the resources that discovery does not."""
+    document = get("/openapi/v2")
+    deletes = [each["delete"] for each in document["paths"].values() if "delete" in each]
+    kinds = document["definitions"]["io.k8s.apimachinery.pkg.apis.meta.v1.DeleteOptions"][KINDS]
+    return {
+        "knownVersions": [{"group": each["group"], "version": each["version"]} for each in kinds],
+        "deleteReturnsObject": [
+            each[KINDS]["kind"]
+            for each in deletes
+            if each["x-kubernetes-action"] == "delete"
+            and not each["responses"]["200"]["schema"]["$ref"].endswith(".Status")
+        ],
+    }
 
 
 def discovery(get: Get) -> dict[str, Any]:

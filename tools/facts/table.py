@@ -30,6 +30,7 @@ def _files(program: Program, get: served.Get) -> dict[str, str]:
     return {
         "types.json": layout(TypeTable(program.structs(), served.schemas(get)).build(), 4),
         "discovery.json": layout(served.discovery(get), 3),
+        "routes.json": layout(served.routes(get), 2),
         "objects.json": layout(served.first_objects(get), 2),
         "etcd.json": layout(messages.etcd(image), 2),
         "gnostic.json": layout(messages.gnostic(image), 2),

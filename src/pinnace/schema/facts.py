@@ -53,19 +53,19 @@ def read_table(name: str) -> Any:
     return orjson.loads((Path(__file__).parent / "table" / f"{name}.json").read_bytes())
 
 
-_shared_table = cache(read_table)
+shared_table = cache(read_table)  # the one copy, which nobody may change
 
 
 @cache
 def groups() -> Sequence[GroupFacts]:
     """In discovery's order, the core group first."""
-    return [GroupFacts(**row) for row in _shared_table("discovery")["groups"]]
+    return [GroupFacts(**row) for row in shared_table("discovery")["groups"]]
 
 
 @cache
 def resources() -> Sequence[ResourceFacts]:
     found: list[ResourceFacts] = []
-    for api_version, rows in _shared_table("discovery")["resources"].items():
+    for api_version, rows in shared_table("discovery")["resources"].items():
         group, _, version = api_version.rpartition("/")
         for row in rows:
             plural, _, subresource = row["name"].partition("/")
@@ -99,13 +99,13 @@ def bootstrap_objects(plural: str) -> list[dict[str, Any]]:
 
 def type_rows() -> dict[str, dict[str, Any]]:
     """The table's own rows by type name, with what only OpenAPI needs. Not to be changed."""
-    rows: dict[str, dict[str, Any]] = _shared_table("types")["types"]
+    rows: dict[str, dict[str, Any]] = shared_table("types")["types"]
     return rows
 
 
 def type_name(api_version: str, kind: str) -> str:
     """Raises KeyError. Kinds such as Status and DeleteOptions belong to every version."""
-    name = f"{_shared_table('types')['packages'].get(api_version)}.{kind}"
+    name = f"{shared_table('types')['packages'].get(api_version)}.{kind}"
     for candidate in (name, f"{META}.{kind}"):
         if candidate in type_rows():
             return candidate

@@ -1,0 +1,170 @@
+"""Serves /openapi/v2 and /openapi/v3. A document is built on first use, off the loop."""
+
+import asyncio
+import hashlib
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from email.utils import formatdate
+from functools import cache, cached_property
+from pathlib import Path
+from urllib.parse import parse_qs
+
+import orjson
+
+from pinnace.codec import json
+from pinnace.endpoints.negotiation import JSON, negotiate
+from pinnace.endpoints.openapi import operations
+from pinnace.endpoints.openapi.documents import Contents, v2_document, v3_document
+from pinnace.endpoints.openapi.gnostic import Converter
+from pinnace.meta import clock
+from pinnace.meta.objects import Object
+from pinnace.registry.resource import ResourceTable
+from pinnace.schema import facts
+from pinnace.storage.record import Record
+from pinnace.transport import compress
+from pinnace.transport.http import Headers, Request, Response, header_tokens
+
+_V2, _V3 = "/openapi/v2", "/openapi/v3"
+_YEAR = 365 * 86400
+# One thread, so that however many documents are asked for, the loop has one rival for the GIL.
+_BUILDER = ThreadPoolExecutor(1, "openapi")
+
+
+@cache
+def _program_digest() -> bytes:
+    """Clients keep a document for as long as its hash holds, so a new release must change it."""
+    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    return hashlib.sha256(sources + orjson.dumps(facts.shared_table("types"))).digest()
+
+
+def _digest(definition: Record) -> bytes:
+    return hashlib.sha256(definition.data).digest()
+
+
+class _Document:
+    def __init__(
+        self,
+        contents: Contents,
+        write: Callable[[Contents, str], Object],
+        version: str,
+        converter: Converter | None = None,
+    ) -> None:
+        self.contents = contents
+        self.modified = formatdate(clock.now(), usegmt=True)
+        self._write, self._version, self._converter = write, version, converter
+        self._bodies: dict[str, asyncio.Future[bytes]] = {}
+
+    @cached_property
+    def hash(self) -> str:
+        """Of all that it is built from, so that the index needs no document built."""
+        digest = hashlib.sha512(_program_digest() + self._version.encode())
+        digest.update(" ".join(each.path for each in self.contents.operations).encode())
+        for each in self.contents.resources:
+            names = (each.api_version, each.plural, each.kind, each.list_kind, [*each.subresources])
+            digest.update(orjson.dumps(names))
+            if each.definition:
+                digest.update(each.definition.derived(_digest, _digest))
+        return digest.hexdigest().upper()
+
+    async def body(self, media: str) -> bytes:
+        if media not in self._bodies:
+            loop = asyncio.get_running_loop()
+            self._bodies[media] = loop.run_in_executor(_BUILDER, self._build, media)
+        built = self._bodies[media]
+        # Shielded, as others may be waiting for it when this client goes away.
+        return built.result() if built.done() else await asyncio.shield(built)
+
+    def _build(self, media: str) -> bytes:
+        document = self._write(self.contents, self._version)
+        if media == JSON:
+            return json.dump(document)
+        return (self._converter or Converter()).convert(document)
+
+
+class OpenApi:
+    def __init__(self, resources: ResourceTable, version: str) -> None:
+        self._resources = resources
+        self._version = version
+        self._generation = -1
+        self._documents: dict[str, _Document] = {}  # by path
+        self._v2_converter = Converter()
+
+    async def serve(self, request: Request) -> Response:
+        if self._generation != self._resources.generation:
+            self._refresh()
+        if request.path == _V3:
+            return Response(200, [("Content-Type", "text/plain; charset=utf-8")], self._index())
+        document = self._documents.get(request.path)
+        if document is None:
+            return Response(404, [])
+        headers = [("Vary", "Accept")]
+        media = _negotiate(request)
+        if media is None:
+            return Response(406, headers)
+        etag = f'"{document.hash}"'
+        headers += [("Content-Type", media), ("Etag", etag)]
+        asked = parse_qs(request.query).get("hash") if request.path != _V2 else None
+        if asked and asked[0] != document.hash:
+            return Response(301, [*headers, ("Location", f"{request.path}?hash={document.hash}")])
+        if asked:
+            headers += _kept_for_ever()
+        known = header_tokens(request.headers.get("if-none-match", ""))
+        if {etag, f"W/{etag}", "*"}.intersection(known):
+            return Response(304, [each for each in headers if each[0] != "Content-Type"])
+        headers.append(("Last-Modified", document.modified))
+        response = Response(200, headers, await document.body(media))
+        if request.path == _V2 and compress.accepts_gzip(request):
+            return await compress.gzipped(response)
+        return response
+
+    def _index(self) -> bytes:
+        paths = {
+            path.removeprefix(f"{_V3}/"): {"serverRelativeURL": f"{path}?hash={document.hash}"}
+            for path, document in self._documents.items()
+            if path != _V2
+        }
+        return json.dump({"paths": paths})
+
+    def _refresh(self) -> None:
+        """Keeps each document whose resources are the same as they were."""
+        self._generation = self._resources.generation
+        parts = _contents(self._resources)
+        whole = Contents(
+            tuple(each for part in parts.values() for each in part.operations),
+            tuple(self._resources),
+        )
+        old = self._documents
+        self._documents = {_V2: _Document(whole, v2_document, self._version, self._v2_converter)}
+        for name, contents in sorted(parts.items()):
+            path = f"{_V3}/{name}"
+            if path in old and old[path].contents == contents:
+                self._documents[path] = old[path]
+            else:
+                self._documents[path] = _Document(contents, v3_document, self._version)
+
+
+def _contents(table: ResourceTable) -> dict[str, Contents]:
+    """Of each v3 document, by its name in the index."""
+    alone = list(operations.SERVER_OPERATIONS)
+    parts = {}
+    for group, version in table.group_versions():
+        resources = tuple(sorted(table.within(group, version), key=lambda each: each.plural))
+        built_in = not all(each.custom for each in resources)
+        own = (operations.version_operation(group, version),) if built_in else ()
+        parts[operations.version_path(group, version)] = Contents(own, resources)
+        if built_in and group:
+            alone.append(operations.group_operation(group))
+    return parts | {each.path.strip("/"): Contents((each,)) for each in alone}
+
+
+def _negotiate(request: Request) -> str | None:
+    version = "v2" if request.path == _V2 else "v3"
+    protobuf = f"application/com.github.proto-openapi.spec.{version}.v1.0+protobuf"
+    older_name = protobuf.replace(".v1.0", "@v1.0")
+    chosen = negotiate(request.headers.get("accept", ""), (JSON, protobuf, older_name))
+    return chosen and chosen.media.replace("@", ".")
+
+
+def _kept_for_ever() -> Headers:
+    expires = formatdate(clock.now() + _YEAR, usegmt=True)
+    return [("Cache-Control", "public, immutable"), ("Expires", expires)]
