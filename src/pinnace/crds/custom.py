@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
+from pinnace.codec.errors import DecodeError
 from pinnace.crds.columns import columns_of
 from pinnace.crds.definition import Definition
 from pinnace.crds.objects import Stored
@@ -88,6 +89,22 @@ class CustomStrategy(Strategy):
 
     def parts(self) -> dict[str, Part]:
         return super().parts() | ({"scale": scaling_of(self._scale)} if self._scale else {})
+
+    def check_kind(self, api_version: str, kind: str) -> None:
+        if not kind or not api_version:
+            raise DecodeError(f"Object '{'apiVersion' if kind else 'Kind'}' is missing")
+        if api_version != self.api_version:
+            raise errors.bad_request(
+                f"the API version in the data ({api_version}) does not match the expected API "
+                f"version ({self.api_version})"
+            )
+
+    def accept(self, value: Object, unknown: list[str] | None = None) -> Object:
+        obj = super().accept(value, unknown)
+        if (kind := value.get("kind") or self.kind) != self.kind:
+            problem = Field(kind, "kind").invalid(f"must be {self.kind}")
+            raise errors.invalid(self.group, str(kind), obj["metadata"].get("name", ""), [problem])
+        return obj
 
     def conform(self, value: Any, unknown: list[str] | None = None) -> Object:
         pruner = Pruner()

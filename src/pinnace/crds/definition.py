@@ -90,6 +90,7 @@ class Definition:
             storage_version_hash=digest if self.versions[self.storage_version]["served"] else "",
             subresources={name: facts for name, facts in subresources.items() if name in declared},
             custom=True,
+            definition=self.record,
             deprecation=self._deprecation(version),
             versions=frozenset(f"{self.group}/{name}" for name in self.versions),
         )

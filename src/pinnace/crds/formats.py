@@ -3,11 +3,12 @@
 import ipaddress
 import re
 from collections.abc import Callable
-from datetime import date
-from functools import lru_cache
-from typing import Any
+from functools import partial
 
-from pinnace.meta import clock
+from pinnace.cel import string_formats
+from pinnace.cel.errors import EvalError
+from pinnace.cel.library.regex import compile_pattern
+from pinnace.cel.urls import parse_url
 
 Test = Callable[[str], object]
 
@@ -19,40 +20,18 @@ _DOTTED = rf"{_ATOM}(\.{_ATOM})*"
 _QUOTED = r'"([^"\\\r\n]|\\.)+"'
 _ADDRESS = rf"({_DOTTED}|{_QUOTED})@({_DOTTED}|\[[0-9.]+\])"
 _BYTE = r"\s*(0|[1-9]\d?|1\d\d?|2[0-4]\d|25[0-5])\s*"
-_UNITS = r"(?:ns|us|µs|ms|s|m|h|hr|d|w|wk)(?:[^a-zµ]|$)|nano|micro|milli|sec|min|hour|day|week"
 
-
-@lru_cache(maxsize=2048)
-def _compiled(pattern: str) -> Any:
-    import re2
-
-    options = re2.Options()
-    options.log_errors = False
-    options.never_capture = True
-    try:
-        matcher = re2.Set.SearchSet(options)  # far cheaper to call than a compiled pattern
-        matcher.Add(pattern)
-        matcher.Compile()
-    except re2.error:
-        re2.compile(pattern, options)  # its error, unlike a set's, says what is wrong
-        raise
-    return matcher
 
 
 def matches(pattern: str, text: str) -> bool:
-    return bool(_compiled(pattern).Match(text))
+    return compile_pattern(pattern).matches(text)
 
 
 def pattern_problem(pattern: str) -> str | None:
-    import re2
-
     try:
-        _compiled(pattern)
-    except re2.error as error:
-        reason = error.args[0]
-        text = reason.decode(errors="replace") if isinstance(reason, bytes) else str(reason)
-        problem, _, where = text.replace("missing )", "missing closing )").partition(": ")
-        return f"error parsing regexp: {problem}: `{where}`"
+        compile_pattern(pattern)
+    except EvalError as error:
+        return str(error)
     return None
 
 
@@ -77,18 +56,13 @@ def _parses(parse: Callable[[str], object], text: str) -> bool:
 def _is_date(text: str) -> bool:
     # Year 0 is valid in Go, and a leap year like 2000.
     shifted = "2000" + text[4:] if text.startswith("0000") else text
-    return matches(r"^\d{4}-\d\d-\d\d$", text) and _parses(date.fromisoformat, shifted)
+    return _parses(string_formats.parse_date, shifted)
 
 
 def _is_date_time(text: str) -> bool:
     day, time, *_ = f"{text.lower()}t".split("t", 2)
     pattern = r"^([01]\d|2[0-3]):[0-5]\d:[0-5]\d(.\d+)?(z|[+-]\d\d:\d\d)$"
     return _is_date(day) and matches(pattern, time)
-
-
-def _is_duration(text: str) -> bool:
-    """As Go spells one, or anything with a number and a unit in it, such as "3 days"."""
-    return matches(rf"(?i)\d\s*(?:{_UNITS})", text) or _parses(clock.parse_duration, text[:256])
 
 
 def _address_bits(text: str) -> int:
@@ -112,18 +86,6 @@ def _is_hostname(text: str) -> bool:
     pattern = rf"^([{_HOST}]-?[{_HOST}]*|({label}\.)+[{_LETTER}]{{2}}[{_LETTER}]*)$"
     raw = text.encode()
     return len(raw) <= 255 and max(map(len, raw.split(b"."))) <= 63 and matches(pattern, text)
-
-
-def is_request_uri(text: str) -> bool:
-    """An absolute URI or an absolute path."""
-    escaped = rf"(?:[^%?\x00-\x1f\x7f]|%{_HEX}{_HEX})*"
-    user = rf"(?:[A-Za-z0-9._:~!$&'()*+,;=@-]|%{_HEX}{_HEX})*@"
-    name = rf"(?:[A-Za-z0-9._:~!$&'()*+,;=<>\"\x{{80}}-\x{{10FFFF}}-]|%[89a-fA-F]{_HEX})*"
-    host = rf"(?:\[[^\]/?\s]+\]|{name.replace(':~', '~')})(?::\d*)?"
-    after_scheme = rf"//(?:{user})?{host}(?:/{escaped})?|/(?:[^/%?\x00-\x1f\x7f]{escaped})?"
-    opaque = r"(?:[^/?\x00-\x1f\x7f][^?\x00-\x1f\x7f]*)?"
-    start = rf"[A-Za-z][A-Za-z0-9+.-]*:(?:{after_scheme}|{opaque})|/{escaped}"
-    return text == "*" or matches(rf"^(?:{start})(?:\?[^\x00-\x1f\x7f]*)?$", text)
 
 
 def _is_mac(text: str) -> bool:
@@ -165,7 +127,7 @@ _FORMATS: dict[str, Test] = {
     "creditcard": _is_credit_card,
     "date": _is_date,
     "datetime": _is_date_time,
-    "duration": _is_duration,
+    "duration": partial(_parses, string_formats.parse_duration),
     "email": _whole(rf"\s*({_ADDRESS}|(({_ATOM}|{_QUOTED}|[\s.])*)<{_ADDRESS}>)\s*(\(.*\))?\s*"),
     "hexcolor": _whole(f"#?({_HEX}{{3}}|{_HEX}{{6}})"),
     "hostname": _is_hostname,
@@ -178,8 +140,8 @@ _FORMATS: dict[str, Test] = {
     "password": lambda text: True,
     "rgbcolor": _whole(rf"rgb\({_BYTE},{_BYTE},{_BYTE}\)"),
     "ssn": _whole(r"\d{3}[- ]\d{2}[- ]\d{4}"),
-    "uri": is_request_uri,
-    "uuid": _uuid(_HEX, _HEX),
+    "uri": partial(_parses, partial(parse_url, request=True)),
+    "uuid": string_formats.is_uuid,
     "uuid3": _uuid("3", _HEX),
     "uuid4": _uuid("4", "[89abAB]"),
     "uuid5": _uuid("5", "[89abAB]"),

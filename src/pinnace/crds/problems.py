@@ -43,12 +43,14 @@ def report(problems: list[Problem], sort: Sort, root: Field) -> list[FieldError]
 def _errors(problems: list[Problem], root: Field, above: list[Step]) -> Iterator[FieldError]:
     for problem in problems:
         steps = above + problem.steps[::-1]
-        where, relative = root, Field(None)
+        by_keyword = problem.sort is Sort.VALUE
+        where = Field(None) if by_keyword else root
         for step in steps:
-            if problem.sort is Sort.VALUE and isinstance(step, tuple):
-                step = step[0]
-            where, relative = where.child(step), relative.child(step)
-        yield from problem.describe(root if problem.of_junctor else where, relative.path)
+            where = where.child(step[0] if by_keyword and isinstance(step, tuple) else step)
+        name = where.path
+        if by_keyword:
+            where = root.child(name) if name and not problem.of_junctor else root
+        yield from problem.describe(where, name)
         if problem.branches:
             yield from _errors(problem.branches[0], root, steps)
 
