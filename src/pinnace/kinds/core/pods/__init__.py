@@ -1,0 +1,1 @@
+"""The rules of a pod's spec and status, one job to a module."""
