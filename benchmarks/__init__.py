@@ -1,0 +1,1 @@
+"""pinnace and the reference, measured in turn by one client: `python -m benchmarks --help`."""

@@ -1,0 +1,1 @@
+"""The workloads, by what they exercise."""
