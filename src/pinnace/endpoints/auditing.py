@@ -1,0 +1,127 @@
+"""The filter that makes audit events."""
+
+from ipaddress import ip_address
+from time import perf_counter
+from typing import Any
+
+from pinnace.endpoints.exchange import Answer, Exchange, Handler
+from pinnace.meta import clock, errors
+from pinnace.meta.objects import Object
+from pinnace.observe.audit import Auditor
+from pinnace.observe.audit_policy import Treatment
+from pinnace.storage.record import Record
+from pinnace.transport.eager import start
+from pinnace.transport.http import header_tokens
+
+_AGENT_CHARACTERS = 1024
+
+
+async def audit(auditor: Auditor, inner: Handler, exchange: Exchange) -> Answer:
+    treatment = auditor.policy.treatment(exchange.call)
+    if treatment is None:
+        return await inner(exchange)
+    trail = _Trail(auditor, treatment, exchange)
+    if not await trail.record("RequestReceived"):
+        raise errors.internal("failed to store audit event")
+    exchange.on_end.append(lambda: start(trail.record("ResponseComplete")))
+    answer = await inner(exchange)
+    if exchange.is_long_running:
+        exchange.status = getattr(answer, "status", 101)
+        await trail.record("ResponseStarted")
+    return answer
+
+
+def audit_refusal(auditor: Auditor, exchange: Exchange) -> None:
+    """Of a request whose sender is unknown."""
+    if treatment := auditor.policy.treatment(exchange.call):
+        trail = _Trail(auditor, treatment, exchange)
+        exchange.on_end.append(lambda: start(trail.record("ResponseStarted")))
+
+
+class _Trail:
+    def __init__(self, auditor: Auditor, treatment: Treatment, exchange: Exchange) -> None:
+        self._auditor = auditor
+        self._treatment = treatment
+        self._exchange = exchange
+        self._received_at = clock.micro_timestamp(clock.now() - (perf_counter() - exchange.started))
+        request, call = exchange.request, exchange.call
+        self._head: Object = {
+            "kind": "Event",
+            "apiVersion": "audit.k8s.io/v1",
+            "level": treatment.level,
+            "auditID": exchange.audit_id,
+            "stage": "",
+            "requestURI": f"{request.path}?{request.query}" if request.query else request.path,
+            "verb": call.verb,
+            "user": call.user.info(),
+            "sourceIPs": _source_addresses(exchange),
+        }
+        if agent := request.headers.get("user-agent"):
+            cut = len(agent) > _AGENT_CHARACTERS
+            self._head["userAgent"] = f"{agent[:_AGENT_CHARACTERS]}...TRUNCATED" if cut else agent
+        self._reference = {
+            "resource": call.plural, "namespace": call.namespace, "name": call.name,
+            "apiGroup": call.group, "apiVersion": call.version, "subresource": call.subresource,
+        }  # fmt: skip
+
+    async def record(self, stage: str) -> bool:
+        if stage in self._treatment.omitted_stages:
+            return True
+        exchange, call = self._exchange, self._exchange.call
+        event = self._head | {"stage": stage}
+        if call.user is not exchange.sender:
+            event["impersonatedUser"] = call.user.info()
+        if call.plural:
+            reference = exchange.identity | {k: v for k, v in self._reference.items() if v}
+            event["objectRef"] = reference
+        arriving = stage == "RequestReceived"
+        if not arriving:
+            event |= self._outcome()
+        event["requestReceivedTimestamp"] = self._received_at
+        event["stageTimestamp"] = self._received_at if arriving else clock.micro_timestamp()
+        if call.annotations and not arriving:
+            event["annotations"] = call.annotations
+        return await self._auditor.record(event)
+
+    def _outcome(self) -> Object:
+        exchange, level = self._exchange, self._treatment.level
+        status = exchange.failure.status() if exchange.failure else None
+        answered = exchange.sent
+        if isinstance(answered, Record) and answered.data.startswith(b'{"kind":"Status"'):
+            status = answered.load()
+        shown = {name: value for name, value in (status or {}).items() if name not in ("kind", "apiVersion")}
+        outcome = {"responseStatus": {"metadata": {}} | shown | {"code": exchange.status}}
+        if level != "Metadata" and exchange.call.plural and exchange.received:
+            outcome["requestObject"] = self._trimmed(exchange.received())
+        if level == "RequestResponse" and exchange.call.plural and (status or answered):
+            outcome["responseObject"] = status or self._trimmed(_load(answered))
+        return outcome
+
+    def _trimmed(self, value: Any) -> Any:
+        if self._treatment.omits_managed_fields and self._exchange.call.verb != "patch":
+            for obj in value.get("items") or (value,):
+                obj.get("metadata", {}).pop("managedFields", None)
+        return value
+
+
+def _load(answered: Any) -> Any:
+    return answered.load() if isinstance(answered, Record) else answered()
+
+
+def _source_addresses(exchange: Exchange) -> list[str]:
+    """Those that proxies claim, and last the one that connected."""
+    headers = exchange.request.headers
+    claimed = header_tokens(headers["x-forwarded-for"]) if "x-forwarded-for" in headers else []
+    if (real := headers.get("x-real-ip")) and real not in claimed:
+        claimed.append(real)
+    addresses = [address for address in claimed if _is_address(address)]
+    peer = exchange.request.connection.peer[0].removeprefix("::ffff:")
+    return addresses if addresses[-1:] == [peer] else [*addresses, peer]
+
+
+def _is_address(text: str) -> bool:
+    try:
+        ip_address(text)
+    except ValueError:
+        return False
+    return True

@@ -1,0 +1,31 @@
+"""Gauges that are read off the server at each scrape."""
+
+from collections.abc import Iterator, Mapping
+from typing import Callable
+
+from pinnace.meta.metrics import Labels, gauge
+from pinnace.meta.objects import qualified
+from pinnace.registry.registry import Registry
+
+_STORED = gauge("apiserver_storage_objects", "Objects stored.", "resource")
+_BY_RESOURCE = gauge("apiserver_resource_objects", "Objects stored.", "group resource")
+_BUILD = gauge("kubernetes_build_info", "The release served.", "major minor git_version")
+_HEALTH = gauge("kubernetes_healthcheck", "Whether each health check passes.", "name type")
+
+
+def watch_state(
+    registry: Registry, git_version: str, checks: Mapping[str, Mapping[str, Callable[[], bool]]]
+) -> None:
+    """`checks` are by endpoint and name."""
+
+    def counts() -> Iterator[tuple[Labels, float]]:
+        stored = {(r.group, r.plural) for r in registry.resources if "watch" in r.verbs}
+        for group, plural in sorted(stored - {("events.k8s.io", "events")}):
+            yield (group, plural), len(registry.store.collection(qualified(plural, group)))
+
+    _BY_RESOURCE.read = counts
+    _STORED.read = lambda: (((qualified(plural, group),), n) for (group, plural), n in counts())
+    _BUILD[(*git_version.removeprefix("v").split(".")[:2], git_version)].value = 1
+    _HEALTH.read = lambda: (
+        ((name, endpoint), check()) for endpoint, named in checks.items() for name, check in named.items()
+    )
