@@ -100,14 +100,19 @@ class CustomStrategy(Strategy):
             )
 
     def accept(self, value: Object, unknown: list[str] | None = None) -> Object:
-        obj = super().accept(value, unknown)
+        typed = value | {"kind": self.kind, "apiVersion": self.api_version}
+        obj = self._pruned(Pruner(), typed, unknown)
+        self.default(obj)
         if (kind := value.get("kind") or self.kind) != self.kind:
             problem = Field(kind, "kind").invalid(f"must be {self.kind}")
             raise errors.invalid(self.group, str(kind), obj["metadata"].get("name", ""), [problem])
         return obj
 
     def conform(self, value: Any, unknown: list[str] | None = None) -> Object:
-        pruner = Pruner()
+        """A null that an apply states or leaves behind is kept, for validation to refuse."""
+        return self._pruned(Pruner(keep_nulls=True), value, unknown)
+
+    def _pruned(self, pruner: Pruner, value: Any, unknown: list[str] | None) -> Object:
         obj: Object = pruner.prune(self._root, value)
         obj.setdefault("metadata", {})
         if unknown is not None:

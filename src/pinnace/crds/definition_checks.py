@@ -46,9 +46,12 @@ def check_definition(crd: Object, old: Object | None) -> Iterator[FieldError]:
     for columns, _ in per_version(spec, "additionalPrinterColumns"):
         for column in columns:
             yield from _check_column(column)
-    for selectable, versions in per_version(spec, "selectableFields"):
-        for version in versions if selectable else ():
-            yield from _check_selectable(selectable, version["schema"]["openAPIV3Schema"].value)
+    schemas = {schema.path: schema.value for schema, _ in per_version(spec, "schema")}
+    for selectable, _ in per_version(spec, "selectableFields"):
+        # Where only one of the two is shared by all versions, the real server finds no schema.
+        beside = selectable.path.replace("selectableFields", "schema")
+        if selectable:
+            yield from _check_selectable(selectable, dig(schemas.get(beside), "openAPIV3Schema"))
     yield from _check_conversion(spec, old)
     if old:
         yield from _check_immutable(spec, old)
@@ -155,8 +158,10 @@ def _check_column(column: Field) -> Iterator[FieldError]:
 def _check_selectable(selectable: Field, schema: Object | None) -> Iterator[FieldError]:
     from pinnace.crds.rules_paths import resolve_field_path
 
-    if schema is None:
-        yield selectable.invalid("may only be set when validations.schema is included", "")
+    if not schema:
+        own = "`version.schema.openAPIV3Schema` is not included"
+        when = own if "versions" in selectable.path else "validations.schema is included"
+        yield selectable.invalid(f"may only be set when {when}", "")
         return
     seen = set()
     for path in (entry["jsonPath"] for entry in selectable):

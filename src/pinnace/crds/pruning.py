@@ -28,6 +28,7 @@ class Node:
         self.preserving = preserving or PRESERVE in schema
         self.nullable = "nullable" in schema
         self.default = schema.get("default")
+        self.takes_null = self.nullable or self.default is not None
         self.members = _Members(self)
 
     @cached_property
@@ -73,9 +74,10 @@ class Pruner:
     A lenient one is for what is already stored: it drops malformed metadata rather than fail.
     """
 
-    def __init__(self, lenient: bool = False) -> None:
+    def __init__(self, lenient: bool = False, keep_nulls: bool = False) -> None:
         self.unknown: list[str] = []
         self._lenient = lenient
+        self._keep_nulls = keep_nulls
         self._steps: list[str | int] = []
 
     def prune(self, node: Node, value: Any) -> Any:
@@ -107,7 +109,7 @@ class Pruner:
                 self.unknown.append(self._at(name).path)
             elif type(member) is str:
                 result[name] = member
-            elif member is not None or child.nullable or child.default is not None:
+            elif member is not None or self._keep_nulls or child.takes_null:
                 steps.append(name)
                 result[name] = self.prune(child, member)
                 steps.pop()
@@ -140,7 +142,7 @@ class Pruner:
 
 
 def fill_defaults(node: Node, value: Any) -> bool:
-    """Sets what is absent, or null and not nullable, and says whether there was any such."""
+    """Sets what is absent, or null and not nullable, and says whether pruning would now change it."""
     filled = False
     children: Iterable[tuple[Any, Any]]
     if type(value) is dict:
@@ -158,7 +160,7 @@ def fill_defaults(node: Node, value: Any) -> bool:
         found = node.items if members is None else members[step]
         if found is None or found is UNTYPED:
             continue
-        if inner is None and not found.nullable and found.default is not None:
+        if inner is None and not found.nullable:
             inner = value[step] = found.fresh_default()
             filled = True
         if type(inner) in (dict, list):

@@ -56,7 +56,12 @@ def _failure(make: Callable[[Field], FieldError], sort: Sort = Sort.VALUE) -> li
 
 
 def _should(value: Any, demand: str) -> list[Problem]:
-    return [Problem(lambda field, name: [field.invalid(f"{name} in body should {demand}", value)])]
+    def describe(field: Field, name: str) -> list[FieldError]:
+        shown = quote(value) if type(value) is str else go_value(value)
+        message = f"Invalid value: {shown}: {name} in body should {demand}"
+        return [field.invalid("")._replace(message=message)]
+
+    return [Problem(describe)]
 
 
 def _mistyped(expected: str, found: str) -> list[Problem]:
