@@ -1,5 +1,7 @@
 """The filter that makes audit events."""
 
+from collections.abc import Awaitable
+from functools import partial
 from ipaddress import ip_address
 from time import perf_counter
 from typing import Any
@@ -9,8 +11,8 @@ from pinnace.meta import clock, errors
 from pinnace.meta.objects import Object
 from pinnace.observe.audit import Auditor
 from pinnace.observe.audit_policy import Treatment
+from pinnace.registry.user import ANONYMOUS, User
 from pinnace.storage.record import Record
-from pinnace.transport.eager import start
 from pinnace.transport.http import header_tokens
 
 _AGENT_CHARACTERS = 1024
@@ -21,21 +23,28 @@ async def audit(auditor: Auditor, inner: Handler, exchange: Exchange) -> Answer:
     if treatment is None:
         return await inner(exchange)
     trail = _Trail(auditor, treatment, exchange)
-    if not await trail.record("RequestReceived"):
+    arrival = trail.event("RequestReceived")
+    if arrival and not await auditor.confirm(arrival):
         raise errors.internal("failed to store audit event")
-    exchange.on_end.append(lambda: start(trail.record("ResponseComplete")))
+    exchange.on_end.append(partial(trail.record, "ResponseComplete"))
     answer = await inner(exchange)
     if exchange.is_long_running:
         exchange.status = getattr(answer, "status", 101)
-        await trail.record("ResponseStarted")
+        trail.record("ResponseStarted")
     return answer
 
 
-def audit_refusal(auditor: Auditor, exchange: Exchange) -> None:
-    """Of a request whose sender is unknown."""
-    if treatment := auditor.policy.treatment(exchange.call):
-        trail = _Trail(auditor, treatment, exchange)
-        exchange.on_end.append(lambda: start(trail.record("ResponseStarted")))
+def audit_refusal(auditor: Auditor, inner: Handler, exchange: Exchange) -> Awaitable[Answer]:
+    """Goes outside authentication, for the requests that get no further."""
+
+    def ended() -> None:
+        refused = exchange.status == 401 and exchange.sender is ANONYMOUS
+        if refused and (treatment := auditor.policy.treatment(exchange.call)):
+            exchange.call.user = exchange.sender = User("")
+            _Trail(auditor, treatment, exchange).record("ResponseStarted")
+
+    exchange.on_end.append(ended)
+    return inner(exchange)
 
 
 class _Trail:
@@ -59,21 +68,21 @@ class _Trail:
         if agent := request.headers.get("user-agent"):
             cut = len(agent) > _AGENT_CHARACTERS
             self._head["userAgent"] = f"{agent[:_AGENT_CHARACTERS]}...TRUNCATED" if cut else agent
-        self._reference = {
-            "resource": call.plural, "namespace": call.namespace, "name": call.name,
-            "apiGroup": call.group, "apiVersion": call.version, "subresource": call.subresource,
-        }  # fmt: skip
+        self._asked = call.namespace, call.name
 
-    async def record(self, stage: str) -> bool:
+    def record(self, stage: str) -> None:
+        if event := self.event(stage):
+            self._auditor.record(event)
+
+    def event(self, stage: str) -> Object | None:
         if stage in self._treatment.omitted_stages:
-            return True
+            return None
         exchange, call = self._exchange, self._exchange.call
         event = self._head | {"stage": stage}
         if call.user is not exchange.sender:
             event["impersonatedUser"] = call.user.info()
         if call.plural:
-            reference = exchange.identity | {k: v for k, v in self._reference.items() if v}
-            event["objectRef"] = reference
+            event["objectRef"] = self._reference()
         arriving = stage == "RequestReceived"
         if not arriving:
             event |= self._outcome()
@@ -81,7 +90,17 @@ class _Trail:
         event["stageTimestamp"] = self._received_at if arriving else clock.micro_timestamp()
         if call.annotations and not arriving:
             event["annotations"] = call.annotations
-        return await self._auditor.record(event)
+        return event
+
+    def _reference(self) -> Object:
+        call, (namespace, asked_name) = self._exchange.call, self._asked
+        name, uid, version = self._exchange.identity or (None, None, None)
+        parts = {
+            "resource": call.plural, "namespace": namespace, "name": asked_name or name, "uid": uid,
+            "apiGroup": call.group, "apiVersion": call.version, "resourceVersion": version,
+            "subresource": call.subresource,
+        }  # fmt: skip
+        return {key: text for key, text in parts.items() if text}
 
     def _outcome(self) -> Object:
         exchange, level = self._exchange, self._treatment.level
@@ -89,7 +108,11 @@ class _Trail:
         answered = exchange.sent
         if isinstance(answered, Record) and answered.data.startswith(b'{"kind":"Status"'):
             status = answered.load()
-        shown = {name: value for name, value in (status or {}).items() if name not in ("kind", "apiVersion")}
+        shown = {
+            name: value
+            for name, value in (status or {}).items()
+            if name not in ("kind", "apiVersion")
+        }
         outcome = {"responseStatus": {"metadata": {}} | shown | {"code": exchange.status}}
         if level != "Metadata" and exchange.call.plural and exchange.received:
             outcome["requestObject"] = self._trimmed(exchange.received())

@@ -46,8 +46,15 @@ async def read_object(exchange: Exchange, resource: Resource) -> changes.Body:
     call = exchange.call
     text_only = resource.custom and call.subresource != "scale"
     media, data = await _read(exchange, TEXT_MEDIA if text_only else ALL_MEDIA, JSON)
-    exchange.received = lambda: _decode(call, resource.parts[call.subresource].form, media, data)
-    return lambda form: _decode(call, form, media, data)
+
+    def decode(form: Form) -> Object:
+        obj = _decode(call, form, media, data)
+        meta = obj["metadata"]
+        exchange.identity = meta.get("name"), meta.get("uid"), meta.get("resourceVersion")
+        exchange.received = lambda: _decode(call, form, media, data)
+        return obj
+
+    return decode
 
 
 def _parse(call: Call, media: str, data: bytes) -> tuple[Any, list[str]]:

@@ -17,7 +17,9 @@ _ALLOWANCES = [
 ]
 
 
-async def allow_origins(allows: Callable[[str], bool], inner: Handler, exchange: Exchange) -> Answer:
+async def allow_origins(
+    allows: Callable[[str], bool], inner: Handler, exchange: Exchange
+) -> Answer:
     origin = exchange.request.headers.get("origin")
     if origin and allows(origin):
         exchange.headers += [("Access-Control-Allow-Origin", origin), *_ALLOWANCES]

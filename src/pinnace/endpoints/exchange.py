@@ -1,8 +1,9 @@
 """An HTTP request, read as a call on the API."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from functools import lru_cache
 from time import perf_counter
+from typing import Any
 from urllib.parse import parse_qs, unquote
 
 from pinnace.meta import names
@@ -14,7 +15,6 @@ from pinnace.registry.call import Call
 from pinnace.registry.options import Query, bool_of, text_of
 from pinnace.registry.user import ANONYMOUS, User
 from pinnace.storage.record import Record
-from pinnace.storage.selection import Page
 from pinnace.transport.http import Headers, Request, Response, Upgrade
 
 Answer = Response | Upgrade
@@ -30,10 +30,17 @@ _NO_QUERY: Query = {}
 class Exchange:
     """What the filters and handlers share while they answer one request."""
 
-    __slots__ = (
-        "audit_id", "beyond", "call", "failure", "headers", "query", "received", "request", "sender",
-        "sent", "started",
-    )  # fmt: skip
+    # What most requests never set stays here, on the class.
+    beyond: Sequence[str] = ()  # the path's steps after the subresource
+    failure: ApiError | None = None
+    seconds = 0.0  # that it may take
+    sender: User = ANONYMOUS  # `call.user` is another when the sender impersonates
+    size = 0  # of the answer's body
+    status = 499  # unless it is answered, the client left first
+    # For the audit log: what gives the request's and the answer's object, and whom the first named.
+    received: Callable[[], Any] | None = None
+    sent: Record | Callable[[], Object] | None = None
+    identity: tuple[str | None, ...] = ()
 
     def __init__(self, request: Request) -> None:
         self.started = perf_counter()
@@ -41,19 +48,15 @@ class Exchange:
         self.query = _parse_query(request.query) if request.query else _NO_QUERY
         self.audit_id = request.headers.get("audit-id") or new_uid()
         self.headers: Headers = [("Audit-Id", self.audit_id)]  # for the answer, whatever it is
-        self.sender: User = ANONYMOUS  # `call.user` is another when the sender impersonates
-        self.beyond: list[str] = []  # the path's steps after the subresource
-        # For the audit log: what gives the request's object, and what the answer holds.
-        self.received: Callable[[], Object] | None = None
-        self.sent: Record | Page | None = None
-        self.failure: ApiError | None = None
+        self.on_end: list[Callable[[], object]] = []  # run, last first, once the answer is over
         path = unquote(request.path) if "%" in request.path else request.path
         self.call = Call(ANONYMOUS, request.method.lower(), path=path)
         self._read_path(path.strip("/").split("/"))
+        self.is_long_running = self.call.verb == "watch" or self.call.subresource in _CONNECTING
 
-    @property
-    def is_long_running(self) -> bool:
-        return self.call.verb in ("watch", "proxy") or self.call.subresource in _CONNECTING
+    def end(self) -> None:
+        while self.on_end:
+            self.on_end.pop()()
 
     def _read_path(self, steps: list[str]) -> None:
         call = self.call

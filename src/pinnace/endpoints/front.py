@@ -1,13 +1,14 @@
 """The door: a request goes through the filters to the router, and any failure becomes a Status."""
 
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from functools import partial
 
 from pinnace.endpoints.answers import error_answer
 from pinnace.endpoints.exchange import Answer, Exchange, Filter, Handler
-from pinnace.meta import errors, log
+from pinnace.meta import log
+from pinnace.meta.errors import ApiError, internal
 from pinnace.meta.text import quote
-from pinnace.transport.http import Headers, Request
+from pinnace.transport.http import Headers, Request, Tunnel, Upgrade
 
 _WARNING_CHARACTERS = 4096  # past this in all, each warning is cut short
 _CUT_WARNING = 256
@@ -24,25 +25,66 @@ class Front:
 
     async def handle(self, request: Request) -> Answer:
         exchange = Exchange(request)
-        answer = await self._handler(exchange)
+        try:
+            answer = await self._handler(exchange)
+        except ApiError as error:
+            exchange.failure = error
+            answer = error_answer(exchange, error)
+        except Exception:
+            call, audit_id = exchange.call, exchange.audit_id
+            log.exception("Request failed", verb=call.verb, path=call.path, auditID=audit_id)
+            exchange.failure = internal(f"see the server's log for audit ID {audit_id}")
+            answer = error_answer(exchange, exchange.failure)
+        except BaseException:
+            exchange.end()
+            raise
         if exchange.call.plural or all(name != "Cache-Control" for name, _ in answer.headers):
             exchange.headers.append(_NOT_CACHED)
         if exchange.call.warnings:
             exchange.headers += _warning_headers(exchange.call.warnings)
         answer.headers = answer.headers + exchange.headers + self._headers
+        _end_after(exchange, answer)
         return answer
 
 
-async def answer_errors(inner: Handler, exchange: Exchange) -> Answer:
+def _end_after(exchange: Exchange, answer: Answer) -> None:
+    if isinstance(answer, Upgrade):
+        exchange.status = 101
+        answer.run = partial(_tunnel, exchange, answer.run)
+        return
+    exchange.status = answer.status
+    if isinstance(answer.body, bytes):
+        exchange.size = len(answer.body)
+        exchange.end()
+    else:
+        answer.body = _Followed(exchange, answer.body)
+
+
+async def _tunnel(
+    exchange: Exchange, run: Callable[[Tunnel], Awaitable[None]], tunnel: Tunnel
+) -> None:
     try:
-        return await inner(exchange)
-    except errors.ApiError as error:
-        exchange.failure = error
-    except Exception:
-        call = exchange.call
-        log.exception("Request failed", verb=call.verb, path=call.path, auditID=exchange.audit_id)
-        exchange.failure = errors.internal(f"see the server's log for audit ID {exchange.audit_id}")
-    return error_answer(exchange, exchange.failure)
+        await run(tunnel)
+    finally:
+        exchange.end()
+
+
+class _Followed(AsyncIterator[bytes]):
+    """Not a generator, which would not notice being closed before its first step."""
+
+    def __init__(self, exchange: Exchange, body: AsyncIterator[bytes]) -> None:
+        self._exchange = exchange
+        self._body = body
+
+    async def __anext__(self) -> bytes:
+        chunk = await anext(self._body)
+        self._exchange.size += len(chunk)
+        return chunk
+
+    async def aclose(self) -> None:
+        self._exchange.end()
+        if close := getattr(self._body, "aclose", None):
+            await close()
 
 
 def _warning_headers(warnings: list[str]) -> Headers:

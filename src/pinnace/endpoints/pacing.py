@@ -26,7 +26,9 @@ def _asked_seconds(text: str) -> float:
     try:
         return max(parse_duration(text or "0"), 0)
     except ValueError as error:
-        raise errors.bad_request(f"invalid timeout specified in the request URL - {error}") from None
+        raise errors.bad_request(
+            f"invalid timeout specified in the request URL - {error}"
+        ) from None
 
 
 def _late(exchange: Exchange) -> Response:

@@ -57,6 +57,8 @@ def _check_path(exchange: Exchange, resource: Resource) -> None:
     else:
         misplaced = bool(call.namespace) and (call.group, call.plural) != ("", "namespaces")
     unknown = call.subresource and call.subresource not in resource.subresources
+    if unknown and resource.custom and not misplaced:
+        raise errors.not_found(resource, call.name)
     if misplaced or unknown or call.verb == "proxy":
         raise errors.no_such_path()
 
@@ -96,7 +98,10 @@ def _object_answer(exchange: Exchange, code: int, view: View, record: Record) ->
 async def _list_answer(
     exchange: Exchange, resource: Resource, view: View, page: Page, options: ListOptions
 ) -> Response:
-    exchange.sent = page
+    exchange.sent = lambda: (
+        view.list_head({"resourceVersion": str(page.revision)})
+        | {"items": [record.load() for record in page.records]}
+    )
     body = await list_body(resource.strategy, view, page, options.selection.namespace)
     return Response(200, [("Content-Type", view.how.media)], body)
 

@@ -12,6 +12,10 @@ from pinnace.transport.http import Response
 _ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 
 
+def git_version(release: str) -> str:
+    return f"v{release}+pinnace.{__version__}"
+
+
 async def serve_version(release: str, exchange: Exchange) -> Response:
     """`release` is the Kubernetes release whose API is served, such as 1.34.3."""
     if exchange.request.method != "GET":
@@ -25,7 +29,7 @@ async def serve_version(release: str, exchange: Exchange) -> Response:
         "emulationMinor": minor,
         "minCompatibilityMajor": major,
         "minCompatibilityMinor": str(int(minor) - 1),
-        "gitVersion": f"v{release}+pinnace.{__version__}",
+        "gitVersion": git_version(release),
         "gitCommit": "",
         "gitTreeState": "",
         "buildDate": "1970-01-01T00:00:00Z",  # what Kubernetes reports for a build with no date

@@ -47,6 +47,8 @@ class View:
         return b"{" + b",{".join([memoryview(record.data)[skipped:] for record in records])
 
     def list_head(self, metadata: Object) -> Object:
+        if self._typed and type(self) is View:
+            metadata = {"continue": ""} | metadata  # a custom resource's list always has one
         return {"kind": self.list_kind, "apiVersion": self.form.api_version, "metadata": metadata}
 
     def _json(self, record: Record) -> bytes:

@@ -114,7 +114,9 @@ class FairGate(Gate):
         self._size_levels({name: each["spec"] for name, each in configurations.items()})
         for schema in sorted(self._load(SCHEMAS), key=lambda s: s["spec"]["matchingPrecedence"]):
             meta, spec = schema["metadata"], schema["spec"]
-            if configuration := configurations.get(name := spec["priorityLevelConfiguration"]["name"]):
+            if configuration := configurations.get(
+                name := spec["priorityLevelConfiguration"]["name"]
+            ):
                 headers = [
                     ("X-Kubernetes-Pf-Flowschema-Uid", meta["uid"]),
                     ("X-Kubernetes-Pf-Prioritylevel-Uid", configuration["metadata"]["uid"]),
@@ -126,8 +128,12 @@ class FairGate(Gate):
     def _size_levels(self, specs: dict[str, Object]) -> None:
         """A level that stays keeps its queues and its seats in use."""
         self._levels = {name: self._levels.get(name) or Level(name) for name in specs}
-        self._limits = {name: s.get("limited") or s.get("exempt") or {} for name, s in specs.items()}
-        shares = {name: each.get("nominalConcurrencyShares", 0) for name, each in self._limits.items()}
+        self._limits = {
+            name: s.get("limited") or s.get("exempt") or {} for name, s in specs.items()
+        }
+        shares = {
+            name: each.get("nominalConcurrencyShares", 0) for name, each in self._limits.items()
+        }
         for name, level in self._levels.items():
             level.nominal = -(-self._seats * shares[name] // (sum(shares.values()) or 1))
             level.exempt = specs[name]["type"] == "Exempt"
@@ -138,4 +144,7 @@ class FairGate(Gate):
             level.seat_waiters()
 
     def _load(self, collection: str) -> list[Object]:
-        return [record.load() for record in self._store.collection(collection).select(EVERYTHING).records]
+        return [
+            record.load()
+            for record in self._store.collection(collection).select(EVERYTHING).records
+        ]

@@ -1,23 +1,12 @@
 """The time, and times and durations as the API writes them."""
 
-import re
 import time
 from datetime import UTC, datetime
 from functools import lru_cache
 
-now = time.time
+from pinnace.meta.durations import SECOND, duration_nanos
 
-_UNITS = {
-    "ns": 1e-9,
-    "us": 1e-6,
-    "\u00b5s": 1e-6,
-    "\u03bcs": 1e-6,
-    "ms": 1e-3,
-    "s": 1,
-    "m": 60,
-    "h": 3600,
-}
-_TERM = rf"([0-9]+(?:\.[0-9]*)?|\.[0-9]+)({'|'.join(_UNITS)})"
+now = time.time
 
 _MINUTE, _HOUR, _DAY = 60, 3600, 86400
 _YEAR = 365 * _DAY
@@ -56,11 +45,7 @@ def parse_time(text: str) -> float:
 
 def parse_duration(text: str) -> float:
     """Seconds, of a Go duration such as 1h30m. Raises ValueError."""
-    unsigned = text[1:] if text[:1] in "+-" else text
-    if unsigned != "0" and not re.fullmatch(f"(?:{_TERM})+", unsigned):
-        raise ValueError(f'time: invalid duration "{text}"')
-    seconds = sum(float(number) * _UNITS[unit] for number, unit in re.findall(_TERM, unsigned))
-    return -seconds if text.startswith("-") else seconds
+    return duration_nanos(text) / SECOND
 
 
 def human_duration(elapsed: float) -> str:

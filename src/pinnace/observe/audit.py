@@ -1,7 +1,7 @@
 """Hands each audit event to the back ends."""
 
 from collections.abc import Sequence
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import orjson
 
@@ -17,40 +17,60 @@ _ERRORS = counter("apiserver_audit_error_total", "Audit events that a back end l
 class Sink(Protocol):
     name: str
 
-    async def send(self, event: bytes) -> None:
+    def send(self, event: bytes) -> None:
         """Raises OSError."""
+
+    async def confirm(self, event: bytes) -> None:
+        """As `send`, and waits until the event is kept."""
 
     async def close(self) -> None: ...
 
 
-class Backend:
-    def __init__(self, sink: Sink, strict: bool, most_bytes: int) -> None:
-        self.sink = sink
-        self.strict = strict  # a request that cannot be recorded is refused
-        self.most_bytes = most_bytes  # a longer event goes without its objects; 0 for no limit
+class Backend(NamedTuple):
+    sink: Sink
+    strict: bool  # a request whose arrival cannot be recorded is refused
+    most_bytes: int  # a longer event goes without its objects; 0 for no limit
 
 
 class Auditor:
     def __init__(self, policy: Policy, backends: Sequence[Backend]) -> None:
         self.policy = policy
         self._backends = backends
+        self._lenient = [backend for backend in backends if not backend.strict]
+        self._strict = [backend.sink for backend in backends if backend.strict]
 
-    async def record(self, event: Object) -> bool:
-        """False if a strict back end lost it."""
-        _EVENTS[()].value += 1
-        whole, kept = orjson.dumps(event), True
-        for backend in self._backends:
+    def record(self, event: Object) -> None:
+        _send(event, self._backends)
+
+    async def confirm(self, event: Object) -> bool:
+        """As `record`, but False if a strict back end did not keep the event."""
+        _send(event, self._lenient)
+        for sink in self._strict:
             try:
-                await backend.sink.send(_cut(event) if 0 < backend.most_bytes < len(whole) else whole)
+                await sink.confirm(orjson.dumps(event))
             except OSError as error:
-                _ERRORS[(backend.sink.name,)].value += 1
-                log.error("An audit event was lost", plugin=backend.sink.name, auditID=event["auditID"], err=error)
-                kept = kept and not backend.strict
-        return kept
+                _report(sink, event, error)
+                return False
+        return True
 
     async def close(self) -> None:
         for backend in self._backends:
             await backend.sink.close()
+
+
+def _send(event: Object, backends: Sequence[Backend]) -> None:
+    _EVENTS[()].value += 1
+    whole = orjson.dumps(event)
+    for sink, _, most_bytes in backends:
+        try:
+            sink.send(_cut(event) if 0 < most_bytes < len(whole) else whole)
+        except OSError as error:
+            _report(sink, event, error)
+
+
+def _report(sink: Sink, event: Object, error: OSError) -> None:
+    _ERRORS[(sink.name,)].value += 1
+    log.error("An audit event was lost", plugin=sink.name, auditID=event["auditID"], err=error)
 
 
 def _cut(event: Object) -> bytes:

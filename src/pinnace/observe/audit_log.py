@@ -29,12 +29,15 @@ class AuditLog:
         self._to_stdout = str(path) == "-"
         self._open()
 
-    async def send(self, event: bytes) -> None:
+    def send(self, event: bytes) -> None:
         line = event + b"\n"
         if not self._to_stdout and self._size and self._size + len(line) > self._limit:
             self._rotate()
         self._size += self._file.write(line)
         self._file.flush()
+
+    async def confirm(self, event: bytes) -> None:
+        self.send(event)
 
     async def close(self) -> None:
         if self._tidying:
@@ -45,7 +48,7 @@ class AuditLog:
         self._size = 0
         if not self._to_stdout:
             self._path.parent.mkdir(parents=True, exist_ok=True)
-            self._file = open(self._path, "ab", opener=_private)  # noqa: SIM115
+            self._file = open(self._path, "ab", opener=_private)
             self._size = os.fstat(self._file.fileno()).st_size
 
     def _rotate(self) -> None:

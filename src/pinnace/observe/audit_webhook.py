@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from pinnace.meta import log
 from pinnace.transport.client import Client
-from pinnace.transport.remote import CallFailed, Remote
+from pinnace.transport.remote import Remote
 
 _HEAD = b'{"kind":"EventList","apiVersion":"audit.k8s.io/v1","metadata":{},"items":['
+_JSON = [("Content-Type", "application/json")]
 _TRIES = 5
 _CALL_SECONDS = 30
 _CLOSING_SECONDS = 5
@@ -23,59 +24,55 @@ class Batching(NamedTuple):
 class AuditWebhook:
     name = "webhook"
 
-    def __init__(self, remote: Remote, backoff: float, batching: Batching | None) -> None:
+    def __init__(self, remote: Remote, backoff: float, batching: Batching) -> None:
         self._remote = remote
         self._client = Client()
         self._backoff = backoff
         self._batching = batching
         self._waiting: list[bytes] = []
-        self._full = asyncio.Event()
-        self._sender = asyncio.create_task(self._send_batches(batching)) if batching else None
+        self._due = asyncio.Event()
+        self._closing = False
+        self._sender = asyncio.create_task(self._send_batches())
 
-    async def send(self, event: bytes) -> None:
-        """Raises OSError."""
-        if not self._batching:
-            await self._post([event])
-        elif len(self._waiting) >= self._batching.buffered:
+    def send(self, event: bytes) -> None:
+        if len(self._waiting) >= self._batching.buffered:
             raise OSError("the audit buffer is full")
-        else:
-            self._waiting.append(event)
-            if len(self._waiting) >= self._batching.size:
-                self._full.set()
+        self._waiting.append(event)
+        if len(self._waiting) >= self._batching.size:
+            self._due.set()
+
+    async def confirm(self, event: bytes) -> None:
+        await self._post([event])
 
     async def close(self) -> None:
-        if self._sender and self._batching:
-            self._sender.cancel()
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._drain(self._batching.size), _CLOSING_SECONDS)
+        self._closing = True
+        self._due.set()
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(self._sender, _CLOSING_SECONDS)
         await self._client.close()
 
-    async def _send_batches(self, batching: Batching) -> None:
-        while True:
+    async def _send_batches(self) -> None:
+        while not self._closing:
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._full.wait(), batching.wait)
-            self._full.clear()
-            await self._drain(batching.size)
-
-    async def _drain(self, size: int) -> None:
-        while batch := self._waiting[:size]:
-            try:
-                await self._post(batch)
-            except OSError as error:
-                log.error("Audit events were lost", plugin=self.name, count=len(batch), err=error)
-            del self._waiting[: len(batch)]
+                await asyncio.wait_for(self._due.wait(), self._batching.wait)
+            self._due.clear()
+            while batch := self._waiting[: self._batching.size]:
+                try:
+                    await self._post(batch)
+                except OSError as error:
+                    log.error(
+                        "Audit events were lost", plugin=self.name, count=len(batch), err=error
+                    )
+                del self._waiting[: len(batch)]
 
     async def _post(self, events: list[bytes]) -> None:
         body = _HEAD + b",".join(events) + b"]}"
         for tried in range(_TRIES):
             if tried:
                 await asyncio.sleep(self._backoff * 1.5 ** (tried - 1))
-            try:
-                reply = await self._client.call(
-                    self._remote, "POST", "", [("Content-Type", "application/json")], body, timeout=_CALL_SECONDS
-                )
-            except CallFailed as error:
-                raise OSError(str(error)) from None
+            reply = await self._client.call(
+                self._remote, "POST", "", _JSON, body, timeout=_CALL_SECONDS
+            )
             if reply.status < 300:
                 return
             if reply.status not in (429, 500, 504):

@@ -22,7 +22,10 @@ _OWN_DURATION = histogram(
     _SECONDS,
 )
 _SIZES = histogram(
-    "apiserver_response_sizes", "Bytes in the answer to a read.", _LABELS, [10**n for n in range(3, 10)]
+    "apiserver_response_sizes",
+    "Bytes in the answer to a read.",
+    _LABELS,
+    [10**n for n in range(3, 10)],
 )
 _LONG_RUNNING = gauge("apiserver_longrunning_requests", "Open watches and streams.", _LABELS)
 _IN_FLIGHT = gauge("apiserver_current_inflight_requests", "Requests under way.", "request_kind")

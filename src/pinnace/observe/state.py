@@ -1,7 +1,6 @@
 """Gauges that are read off the server at each scrape."""
 
-from collections.abc import Iterator, Mapping
-from typing import Callable
+from collections.abc import Callable, Iterator, Mapping
 
 from pinnace.meta.metrics import Labels, gauge
 from pinnace.meta.objects import qualified
@@ -27,5 +26,7 @@ def watch_state(
     _STORED.read = lambda: (((qualified(plural, group),), n) for (group, plural), n in counts())
     _BUILD[(*git_version.removeprefix("v").split(".")[:2], git_version)].value = 1
     _HEALTH.read = lambda: (
-        ((name, endpoint), check()) for endpoint, named in checks.items() for name, check in named.items()
+        ((name, endpoint), check())
+        for endpoint, named in checks.items()
+        for name, check in named.items()
     )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from pinnace.meta.errors import ApiError, forbidden
 from pinnace.meta.fields import FieldError
@@ -28,6 +28,7 @@ class Attempt:
     obj: Object  # empty on DELETE; mutating admission changes or replaces it
     old: Object | None = None  # never to be changed
     errors: list[FieldError] = field(default_factory=list)  # found by `begin`, off the loop
+    reinvocation: Any = None  # set by webhooks that want the mutating plugins run once more
     on_success: list[Step] = field(default_factory=list)
     on_failure: list[Step] = field(default_factory=list)  # run only if nothing can have been stored
 

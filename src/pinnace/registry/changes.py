@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 from pinnace.codec import json
@@ -18,6 +19,7 @@ from pinnace.registry.call import Call
 from pinnace.registry.form import Form
 from pinnace.registry.resource import Resource
 from pinnace.registry.strictness import judge_fields
+from pinnace.registry.versions import convert
 
 JSON_PATCH = "application/json-patch+json"
 MERGE_PATCH = "application/merge-patch+json"
@@ -29,7 +31,8 @@ Body = Callable[[Form], Object]  # gives a new accepted object each time
 
 def manager_for(call: Call, resource: Resource, form: Form) -> Manager:
     versions = resource.versions if form is resource.strategy else None
-    return Manager(call.manager, form.api_version, call.subresource, versions)
+    converter = partial(convert, resource) if versions and not resource.custom else None
+    return Manager(call.manager, form.api_version, call.subresource, versions, converter)
 
 
 def settle_namespace(call: Call, resource: Resource, meta: Object) -> None:

@@ -1,6 +1,6 @@
 """What the verbs and kinds need from the layers above them. `server` fills these in."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 from typing import NamedTuple, Protocol
 
 from pinnace.meta.objects import Object
@@ -11,7 +11,7 @@ from pinnace.registry.user import User
 
 class Admission(Protocol):
     async def mutate(self, attempt: Attempt) -> None: ...
-    async def validate(self, attempt: Attempt) -> None: ...
+    def validate(self, attempt: Attempt) -> Awaitable[None]: ...
 
 
 class Decision(NamedTuple):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, cast
 
-from pinnace.meta.objects import Object, join_api_version
+from pinnace.meta.objects import join_api_version
 
 if TYPE_CHECKING:
     from pinnace.registry.parts import Facet, Part
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from pinnace.registry.strategy import Strategy
     from pinnace.schema.facts import SubresourceFacts
     from pinnace.storage.collection import Collection
+    from pinnace.storage.record import Record
 
 
 @dataclass(eq=False, repr=False)
@@ -38,7 +39,7 @@ class Resource:
     custom: bool = (
         False  # it has no protobuf and no strategic merge, and list items keep their kind
     )
-    definition: Object | None = None  # a custom resource's, never to be changed
+    definition: Record | None = None  # a custom resource's, never to be changed
     deprecation: str = ""  # a warning on every request
     versions: frozenset[str] | None = None  # every apiVersion of its objects, if there are several
 

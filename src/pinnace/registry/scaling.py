@@ -17,6 +17,7 @@ from pinnace.registry.parts import Scaling
 from pinnace.registry.resource import Resource
 
 _SHARED_METADATA = ("name", "namespace", "uid", "resourceVersion", "creationTimestamp")
+_UNSET = -(2**31)  # the count of a custom object that has none
 
 
 def scale_of(scaling: Scaling, obj: Object) -> Object:
@@ -42,11 +43,16 @@ async def rescaled(
 ) -> Object:
     """A copy of the live object with the count that its Scale has after the change."""
     old = scale_of(scaling, live)
+    if resource.custom and dig(live, *scaling.replicas_path.split(".")) is None:
+        old["spec"]["replicas"] = _UNSET
     if owners := ownership_of_scale(live, scaling.replicas_path):
         old["metadata"]["managedFields"] = owners
     attempt = Attempt(call, resource, scaling.form, "UPDATE", change.produce(old), old)
     await pipeline.mutate(attempt)
     scale = attempt.obj
+    if resource.custom and scale["spec"].get("replicas") == _UNSET:
+        path = scaling.replicas_path
+        raise errors.bad_request(f'the spec replicas field ".{path}" cannot be empty')
     if not resource.custom and (found := list(_validate(Field(scale)))):
         raise errors.invalid("autoscaling", "Scale", call.name, found)
     await resource.registry.admission.validate(attempt)
@@ -55,7 +61,7 @@ async def rescaled(
     *above, name = scaling.replicas_path.split(".")
     holder = obj
     for step in above:
-        holder = holder.setdefault(step, {})
+        holder[step] = holder = holder.get(step) or {}
     holder[name] = scale["spec"].get("replicas", 0)
     if resource.strategy.unconditional_update or "resourceVersion" in scale["metadata"]:
         carry(obj["metadata"], scale["metadata"], "resourceVersion")

@@ -59,7 +59,9 @@ def _backends(options: Options) -> Iterator[Backend]:
             raise OptionError("the --audit-webhook-batch flags must be greater than 0")
         mode, backoff = options.audit_webhook_mode, options.audit_webhook_initial_backoff
         yield Backend(
-            AuditWebhook(remote, backoff, batching if mode == "batch" else None),
+            AuditWebhook(
+                remote, backoff, batching if mode == "batch" else batching._replace(size=1)
+            ),
             mode == "blocking-strict",
             options.audit_webhook_truncate_enabled * options.audit_webhook_truncate_max_event_size,
         )

@@ -5,6 +5,7 @@ from functools import partial
 
 from pinnace.controllers import (
     default_roles,
+    flow_schemas,
     identity,
     kubernetes_service,
     service_ranges,
@@ -12,6 +13,7 @@ from pinnace.controllers import (
     system_objects,
 )
 from pinnace.controllers.background import Background
+from pinnace.flowcontrol.gate import LEVELS, SCHEMAS
 from pinnace.registry.registry import Registry
 from pinnace.server.options.parser import Options
 
@@ -25,10 +27,17 @@ async def start_before_serving(registry: Registry, background: Background) -> No
     await asyncio.gather(
         default_roles.ensure(registry),
         service_ranges.start(registry),
+        _keep_flow_schemas(registry, background),
         background.keep(
             "the priority classes", partial(system_objects.ensure_priority_classes, registry), None
         ),
     )
+
+
+async def _keep_flow_schemas(registry: Registry, background: Background) -> None:
+    watched = [registry.store.collection(name) for name in (SCHEMAS, LEVELS)]
+    for step in (flow_schemas.ensure_defaults, flow_schemas.mark_dangling):
+        await background.keep("the flow schemas", partial(step, registry), watching=watched)
 
 
 async def start_once_serving(

@@ -1,19 +1,19 @@
-"""Which handler serves which path, and the filters in front of them all."""
+"""Which handler serves which path."""
 
 from functools import cache, partial
 from typing import TYPE_CHECKING
 
-from pinnace.auth.authentication import Authentication
-from pinnace.endpoints import access
 from pinnace.endpoints.discovery import Discovery
-from pinnace.endpoints.exchange import Answer, Exchange, Filter
-from pinnace.endpoints.front import Front, answer_errors
+from pinnace.endpoints.exchange import Answer, Exchange
 from pinnace.endpoints.health import Health
 from pinnace.endpoints.resources import Resources
 from pinnace.endpoints.router import Router
-from pinnace.endpoints.version import serve_version
+from pinnace.endpoints.version import git_version, serve_version
+from pinnace.observe.state import watch_state
 from pinnace.registry.registry import Registry
 from pinnace.server.options.parser import Options
+from pinnace.transport import compress
+from pinnace.transport.http import Response
 
 if TYPE_CHECKING:
     from pinnace.endpoints.openapi.handler import OpenApi
@@ -39,22 +39,19 @@ def build_router(options: Options, registry: Registry, health: Health) -> Router
         "/livez/": health.serve,
         "/readyz/": health.serve,
         "/version/": partial(serve_version, RELEASE),
+        "/metrics": partial(_serve_metrics, ""),
+        "/metrics/slis": partial(_serve_metrics, "kubernetes_healthcheck"),
         "/openapi/v2": serve_openapi,
         "/openapi/v3/": serve_openapi,
     }
+    checks = {"healthz": health.live, "livez": health.live, "readyz": health.ready}
+    watch_state(registry, git_version(RELEASE), checks)
     return router
 
 
-def build_front(
-    options: Options, registry: Registry, authentication: Authentication, router: Router
-) -> Front:
-    filters: list[Filter] = [
-        answer_errors,
-        partial(access.authenticate, authentication.authenticate),
-        partial(access.act_as_asked, registry.authorizer),
-        partial(access.authorize, registry.authorizer),
-    ]
-    directives = "; ".join(options.strict_transport_security_directives)
-    return Front(
-        filters, router.route, [("Strict-Transport-Security", directives)] * bool(directives)
-    )
+async def _serve_metrics(prefix: str, exchange: Exchange) -> Answer:
+    from pinnace.observe.exposition import render
+
+    media = "text/plain; version=0.0.4; charset=utf-8"
+    answer = Response(200, [("Content-Type", media)], render(prefix))
+    return await compress.gzipped(answer) if compress.accepts_gzip(exchange.request) else answer

@@ -4,13 +4,14 @@ import asyncio
 import gc
 import os
 import socket
+import sys
 from contextlib import AsyncExitStack
 from ipaddress import ip_address
 from pathlib import Path
 
-from pinnace import __version__
 from pinnace.controllers.background import Background
 from pinnace.endpoints.health import Health
+from pinnace.endpoints.version import git_version
 from pinnace.meta import log
 from pinnace.registry.registry import Registry
 from pinnace.registry.settings import Settings
@@ -19,16 +20,20 @@ from pinnace.server.admission import build_admission
 from pinnace.server.authentication import build_authenticator
 from pinnace.server.authorization import build_authorizer
 from pinnace.server.credentials import Credentials
+from pinnace.server.definitions import serve_definitions
+from pinnace.server.filters import build_front
 from pinnace.server.folder import Folder
 from pinnace.server.options.flag import OptionError
 from pinnace.server.options.parser import Options
 from pinnace.server.options.unsupported import WITHOUT_EFFECT
 from pinnace.server.resources import install_built_in
-from pinnace.server.routes import RELEASE, build_front, build_router
+from pinnace.server.routes import RELEASE, build_router
 from pinnace.server.storage import open_store
+from pinnace.server.tls import build_tls
 from pinnace.transport.http import join_host_port
+from pinnace.transport.limits import Limits
 from pinnace.transport.listener import Listener
-from pinnace.transport.tls import CaBundle, ServerTls, TlsError
+from pinnace.transport.tls import CaBundle, TlsError
 
 _DAY = 86400
 _GRACE_SECONDS = 10  # for requests under way at a stop
@@ -47,9 +52,10 @@ class Server:
 
     async def start(self) -> None:
         """Returns once ready. Raises OptionError; `stop` must be called even then."""
-        log.info(f"Version: v{RELEASE}+pinnace.{__version__}")
+        log.info(f"Version: {git_version(RELEASE)}")
         for name in sorted(self.options.given & WITHOUT_EFFECT.keys()):
             log.warning(f"--{name} has no effect: {WITHOUT_EFFECT[name]}")
+        sys.setrecursionlimit(5000)  # values nest 200 deep, and walkers take frames for each level
         gc.disable()  # nearly all that is made now lives for good
         try:
             await self._open()
@@ -80,6 +86,7 @@ class Server:
             log.info(f"Adding GroupVersion {group} {version} to ResourceManager")
         registry.authorizer = build_authorizer(options, registry)
         registry.admission = build_admission(options, registry)
+        serve_definitions(registry, self._background)
         self._health.live["etcd"] = lambda: store.healthy
         self._health.ready["started"] = lambda: self._started
         self._health.ready["shutdown"] = lambda: not self._stopping
@@ -93,16 +100,16 @@ class Server:
             b"\n".join(ca.pem for ca in client_cas),
             credentials.signing_key_file(),
         )
-        if front_proxy_ca := options.requestheader_client_ca_file:
-            client_cas.append(CaBundle(front_proxy_ca))
-        tls = ServerTls(
-            *credentials.serving_files(),
-            client_cas,
-            min_version=options.tls_min_version,
-            cipher_suites=options.tls_cipher_suites,
-        )
+        tls = build_tls(options, credentials, client_cas)
         self.router = build_router(options, registry, self._health)
-        listener = Listener(build_front(options, registry, authentication, self.router).handle, tls)
+        front = await build_front(
+            options, registry, authentication, self.router, self._background, self._closing
+        )
+        listener = Listener(
+            front.handle,
+            tls,
+            Limits(streams=options.http2_max_streams_per_connection or Limits().streams),
+        )
         await housekeeping.start_before_serving(registry, self._background)
         try:
             await listener.start(options.bind_address, options.secure_port)

@@ -5,9 +5,11 @@ from typing import Any
 
 from pinnace.server.options.admission import Admission
 from pinnace.server.options.apis import Apis
+from pinnace.server.options.audit import Audit
 from pinnace.server.options.authentication import Authentication
 from pinnace.server.options.authorization import Authorization
 from pinnace.server.options.cluster import Cluster
+from pinnace.server.options.fairness import Fairness
 from pinnace.server.options.flag import Flag, OptionError
 from pinnace.server.options.logs import Logs
 from pinnace.server.options.proxying import Proxying
@@ -17,7 +19,17 @@ from pinnace.server.options.unsupported import BOOLEANS, REFUSED, WITHOUT_EFFECT
 
 
 class Options(
-    Serving, Storage, Cluster, Apis, Authentication, Authorization, Admission, Proxying, Logs
+    Serving,
+    Storage,
+    Cluster,
+    Apis,
+    Authentication,
+    Authorization,
+    Admission,
+    Fairness,
+    Proxying,
+    Audit,
+    Logs,
 ):
     def __init__(self) -> None:
         self.given: set[str] = set()  # the names of the flags on the command line

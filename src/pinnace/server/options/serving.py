@@ -16,6 +16,12 @@ def _parse_port(text: str) -> int:
     return int(text)
 
 
+def _parse_named_pair(text: str) -> tuple[str]:
+    if text.partition(":")[0].count(",") != 1:
+        raise ValueError("expected a certificate's file, a comma and its key's file")
+    return (text,)
+
+
 class Serving:
     """Serving"""
 
@@ -29,10 +35,18 @@ class Serving:
     external_hostname: str = flag("", "The name at which clients outside reach this server.")
     tls_cert_file: Path | None = flag(None, "The serving certificate. Without it, one is made.")
     tls_private_key_file: Path | None = flag(None, "The key of --tls-cert-file.")
+    tls_sni_cert_key: tuple[str, ...] = flag(
+        (),
+        "Another certificate, for the names in it or those given.",
+        _parse_named_pair,
+        "CERT,KEY[:NAME,...]",
+    )
     tls_min_version: str = flag("VersionTLS12", "VersionTLS12 or VersionTLS13.")
     tls_cipher_suites: Words = flag((), "The TLS 1.2 cipher suites to allow, by their Go names.")
     cert_dir: Path | None = flag(None, "Holds apiserver.crt and apiserver.key, made if missing.")
     kubeconfig_out: Path | None = flag(None, "Where to write an admin kubeconfig.")
+    disable_http2_serving: bool = flag(False, "Offer HTTP/1.1 only.")
+    http2_max_streams_per_connection: int = flag(0, "Requests at once on a connection; 0 is 250.")
     request_timeout: Seconds = flag(60.0, "How long a request other than a watch may take.")
     min_request_timeout: int = flag(1800, "A watch with no timeout lasts 1 to 2 times this, in s.")
     shutdown_delay_duration: Seconds = flag(0.0, "How long to go on serving once /readyz fails.")

@@ -7,6 +7,22 @@ _OFF = "its feature is off"
 
 # Accepted and logged. Each gives why ignoring it is harmless.
 WITHOUT_EFFECT = {
+    **dict.fromkeys(
+        (
+            "audit-log-batch-buffer-size", "audit-log-batch-max-size", "audit-log-batch-max-wait",
+            "audit-log-batch-throttle-burst", "audit-log-batch-throttle-enable",
+            "audit-log-batch-throttle-qps", "audit-log-truncate-max-batch-size",
+        ),
+        "each event is written at once",
+    ),
+    **dict.fromkeys(
+        (
+            "audit-webhook-batch-throttle-burst", "audit-webhook-batch-throttle-enable",
+            "audit-webhook-batch-throttle-qps", "audit-webhook-truncate-max-batch-size",
+        ),
+        "batches are sent one at a time, bounded by their count of events",
+    ),
+    "disabled-metrics": "metrics hold nothing that a client sent",
     "contention-profiling": _NO_PROFILER,
     "coordinated-leadership-lease-duration": _OFF,
     "coordinated-leadership-renew-deadline": _OFF,
@@ -16,7 +32,6 @@ WITHOUT_EFFECT = {
     "etcd-count-metric-poll-period": _CACHE,
     "etcd-db-metric-poll-interval": _GO,
     "goaway-chance": _GO,
-    "http2-max-streams-per-connection": _GO,
     "livez-grace-period": "the port opens only once start-up is over",
     "log-flush-frequency": "each line is written at once",
     "log-json-info-buffer-size": "each line is written at once",
@@ -30,11 +45,11 @@ WITHOUT_EFFECT = {
     "vmodule": _GO,
     "watch-cache": _CACHE,
     "watch-cache-sizes": _CACHE,
-}
+}  # fmt: skip
 # Those of them that need no value.
 BOOLEANS = {
     "contention-profiling", "permit-address-sharing", "profiling", "shutdown-send-retry-after",
-    "watch-cache",
+    "watch-cache", "audit-log-batch-throttle-enable", "audit-webhook-batch-throttle-enable",
 }  # fmt: skip
 
 # These stop the start: to ignore one would be to drop something that its user relies on.
@@ -43,7 +58,6 @@ REFUSED = {
     "allow-metric-labels": "label values are always bounded, and cannot be chosen",
     "allow-metric-labels-manifest": "label values are always bounded, and cannot be chosen",
     "authorization-policy-file": "there is no ABAC authorizer; use RBAC",
-    "disable-http2-serving": "HTTP/2 is always offered",
     "egress-selector-config-file": "outgoing calls cannot be tunnelled",
     "enable-garbage-collector": "deletion always honours propagation policies",
     "enable-logs-handler": "the machine's logs are never served",
@@ -56,6 +70,5 @@ REFUSED = {
     "peer-ca-file": "requests are not proxied to servers of other versions",
     "permit-port-sharing": "one server has the port to itself",
     "service-account-signing-endpoint": "use --service-account-signing-key-file",
-    "tls-sni-cert-key": "put every name in the certificate of --tls-cert-file",
     "tracing-config-file": "there is no OpenTelemetry tracing",
 }
