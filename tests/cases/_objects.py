@@ -233,7 +233,7 @@ def table(api, path):
         rows = [
             [
                 "<age>" if column["name"] in clocked else cell
-                for column, cell in zip(columns, row["cells"])
+                for column, cell in zip(columns, row["cells"], strict=False)
             ]
             for row in body["rows"]
         ]

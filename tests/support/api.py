@@ -169,7 +169,7 @@ class Api:
         return events
 
     def until(self, label: str, holds: Callable[[], Any], seconds: float = 15) -> None:
-        """Waits for something eventual (pass record=False inside); stops the case if it never comes."""
+        """Waits for something eventual (pass record=False inside), or stops the case."""
         deadline = time.monotonic() + seconds
         while not (held := holds()) and time.monotonic() < deadline:
             time.sleep(0.05)

@@ -34,9 +34,8 @@ class Resources:
         _check_path(exchange, resource)
         if resource.deprecation:
             call.warnings.append(resource.deprecation)
-        if call.subresource and not call.group:
-            if connect := self.connectors.get((call.plural, call.subresource)):
-                return await connect(exchange)
+        if not call.group and (connect := self.connectors.get((call.plural, call.subresource))):
+            return await connect(exchange)
         _check_verb(exchange, resource)
         if call.verb == "watch":
             return await watches.watch(exchange, resource, self._watch_seconds)

@@ -23,6 +23,8 @@ class Router:
         if self.delegates and (delegate := self.delegates.get((call.group, call.version))):
             return await delegate(exchange)
         resource = self._table.find(call.group, call.version, call.plural)
+        if resource and resource.custom and call.namespace and not resource.namespaced:
+            return page_not_found()
         if resource and (call.group or call.path.startswith("/api/")):
             return await self.resources.serve(exchange, resource)
         if call.group and not any(not r.custom for r in self._table if r.group == call.group):

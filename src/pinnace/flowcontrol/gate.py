@@ -82,7 +82,7 @@ class FairGate(Gate):
         return max(1, min(level.widest, len(stored or ()) // _OBJECTS_PER_SEAT))
 
     async def lend_seats(self) -> None:
-        """Shares out the seats that went unused since the last time among the levels that ran short."""
+        """Shares out the seats that have gone unused among the levels that ran short."""
         spare, wants = 0, {}
         for name, level in self._levels.items():
             limits, unused = self._limits[name], level.nominal - level.peak_demand

@@ -48,7 +48,7 @@ class AuditLog:
         self._size = 0
         if not self._to_stdout:
             self._path.parent.mkdir(parents=True, exist_ok=True)
-            self._file = open(self._path, "ab", opener=_private)
+            self._file = open(self._path, "ab", opener=_private)  # noqa: SIM115
             self._size = os.fstat(self._file.fileno()).st_size
 
     def _rotate(self) -> None:
@@ -69,9 +69,12 @@ class AuditLog:
             if too_old or 0 < self._backups <= number:
                 old.unlink()
             elif self._compress and old.suffix != ".gz":
-                with old.open("rb") as plain, open(f"{old}.gz", "wb", opener=_private) as file:
-                    with gzip.open(file, "wb") as packed:
-                        shutil.copyfileobj(plain, packed)
+                with (
+                    old.open("rb") as plain,
+                    open(f"{old}.gz", "wb", opener=_private) as file,
+                    gzip.open(file, "wb") as packed,
+                ):
+                    shutil.copyfileobj(plain, packed)
                 old.unlink()
 
 

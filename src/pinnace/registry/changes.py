@@ -163,7 +163,8 @@ class Apply(Change):
             )
         force = self.call.options.get("force", False)
         try:
-            obj = form.accept(apply(form.type, live, sent, self.manager, self.scope, force))
+            obj = form.conform(apply(form.type, live, sent, self.manager, self.scope, force))
+            form.default(obj)
         except DecodeError as error:
             raise errors.unexplained(
                 f"failed to convert new object to proper version: {error}"
