@@ -55,9 +55,10 @@ def _word(text: str) -> NoReturn:
 
 def _explain(text: str, at: int, complaint: str) -> str:
     at, context = _locate(text, at, complaint)
-    if at >= len(text):
+    # Go ends its input with a space, which only a half-written literal or escape refuses.
+    if at >= len(text) and "literal" not in context and "escape" not in context:
         return _ENDED
-    first_byte = chr(text[at].encode()[0])
+    first_byte = chr((text[at : at + 1] or " ").encode()[0])
     return f"invalid character {_QUOTED.get(first_byte, repr(first_byte))} {context}"
 
 

@@ -2,23 +2,12 @@
 
 from typing import Any
 
-from pinnace.codec import json
-from pinnace.codec.errors import DecodeError
-
 
 def parse(data: bytes, duplicates: list[str] | None = None) -> Any:
     """The first document, with sorted keys; None if there is none. Raises DecodeError.
 
     Appends a line such as `line 4: key "a" already set in map` for each repeated key.
     """
-    if data.startswith(b"{"):  # as kubectl and client libraries send an apply
-        try:
-            value = json.parse(data)
-        except DecodeError:
-            pass
-        else:
-            if duplicates is None or not json.duplicate_keys(data, value):
-                return json.untyped(value)
     from pinnace.codec.yaml_reader import documents
 
     return next(documents(data, [] if duplicates is None else duplicates), None)
