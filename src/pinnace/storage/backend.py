@@ -7,6 +7,7 @@ import os
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING
 
+from pinnace.storage.encryption import Encryption
 from pinnace.storage.record import NOTHING, Record, Strings
 from pinnace.storage.selection import Page, Selection
 
@@ -74,6 +75,7 @@ class Write:
 class Backend(ABC):
     shared = False  # whether other servers write to it too, so that the view may lag
     problem: str | None = None  # why it is not healthy
+    encryption = Encryption()
 
     @abstractmethod
     async def open(self, store: Store) -> None:
@@ -89,6 +91,10 @@ class Backend(ABC):
 
     async def catch_up(self) -> None:
         """Returns once the view holds everything that anyone had committed before the call."""
+        return
+
+    def keys_changed(self) -> None:
+        """The encryption keys were reloaded."""
         return
 
     async def recall(

@@ -16,7 +16,7 @@ from pinnace.meta.objects import Object, key_of
 from pinnace.storage.backend import UNDECIDED, Write, stamp
 from pinnace.storage.errors import Expired, Stale, StorageError, TooLarge
 from pinnace.storage.history import Change, History
-from pinnace.storage.record import NOTHING, FieldsOf, Record, Strings, shared
+from pinnace.storage.record import FieldsOf, Record, Strings, shared
 from pinnace.storage.selection import EVERYTHING, Page, Selection
 from pinnace.storage.table import Table
 from pinnace.storage.watch import Watch, Watchers
@@ -39,7 +39,7 @@ class Collection:
         self.history = History(store.floor, store.cache)
         self.watchers = Watchers()
         self.writing: dict[str, Write] = {}
-        self.outdated: set[str] = set()  # keys stored under an older encryption key
+        self.unreadable: dict[str, str] = {}  # keys whose value in etcd we cannot decode, and why
         self.fields_of: FieldsOf | None = None
         self.changed_at = 0
         self._records = self.table.records
@@ -53,13 +53,15 @@ class Collection:
         return True  # an empty collection is not a missing one
 
     def get(self, key: str) -> Record | None:
+        if key in self.unreadable:
+            raise StorageError(self.unreadable[key])
         return self._records.get(key)
 
     async def latest(self, key: str) -> Record | None:
         """The record to base a write on: waits out a write to this key that is under way."""
         while key in self.writing:
             await self.writing[key].finished()
-        return self._records.get(key)
+        return self.get(key)
 
     def select(
         self,
@@ -70,6 +72,9 @@ class Collection:
         limit: int = 0,
     ) -> Page:
         """In byte order of the key, as things were at `revision`. Raises Expired."""
+        for key, why in self.unreadable.items():
+            if selection.might_match(key):
+                raise StorageError(why)
         if revision is None:
             return self.table.select(selection, self.store.revision, None, after, limit)
         return self.table.select(selection, revision, self.history.past(revision), after, limit)
@@ -124,6 +129,11 @@ class Collection:
     def end_watches(self, expired: bool = False) -> None:
         self.watchers.end(expired)
 
+    def expire_history(self) -> None:
+        """Open watches get Expired, and so does anyone who asks for an earlier revision."""
+        self.store.history_size -= self.history.clear(self.store.revision)
+        self.end_watches(expired=True)
+
     def observe(self, observer: Observer) -> Callable[[], None]:
         """Tells of what exists, then of each change as it commits. Returns the way to stop."""
 
@@ -151,7 +161,8 @@ class Collection:
     ) -> Record:
         """Stores the object if `expected` is still what its key holds, or raises Stale.
 
-        Leaves the stored resourceVersion in `obj`. Stores nothing if nothing would change.
+        Leaves the stored resourceVersion in `obj`. Stores nothing if nothing would change,
+        not even the key that it is encrypted with.
         """
         metadata = obj["metadata"]
         if "resourceVersion" not in metadata:
@@ -173,10 +184,10 @@ class Collection:
         if (
             expected
             and stamp(draft, expected.revision) == expected.data
-            and key not in self.outdated
+            and expected.sealed_with is self.store.backend.encryption.key_for(self.name)
         ):
             await self.store.catch_up()
-            if not _same(self._records.get(key), expected):
+            if not _same(self.get(key), expected):
                 raise Stale
             record = expected
         else:
@@ -192,7 +203,7 @@ class Collection:
         key = write.key
         while key in self.writing:
             await self.writing[key].finished()
-        if not _same(self._records.get(key), write.expected):
+        if not _same(self.get(key), write.expected):
             await self.store.catch_up()
             raise Stale
         self.writing[key] = write
@@ -235,13 +246,13 @@ class Collection:
             for record in records:
                 observer(None, record)
 
-    def record_of(self, key: str, obj: Object, revision: int) -> Record:
+    def record_of(self, key: str, obj: Object, revision: int, fields: Strings) -> Record:
         """The record of an object that another server wrote."""
         metadata = obj["metadata"]
         if "resourceVersion" not in metadata:
             _make_room_for_version(metadata)
         metadata["resourceVersion"] = str(revision)
-        fields = shared(self.fields_of(obj)) if self.fields_of else NOTHING
+        fields = shared(self.fields_of(obj) if self.fields_of else fields)
         return Record(key, revision, dump(obj), shared(metadata.get("labels")), fields)
 
     def apply(self, record: Record, deleted: bool) -> None:
@@ -257,7 +268,6 @@ class Collection:
         growth = 0 if deleted else len(record.data)
         if old is not None:
             growth -= len(old.data)
-            self.outdated.discard(key)
             if old.expires is not None:
                 self._deadlines.remove((old.expires, key))
         if record.expires is not None:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from pinnace.storage.errors import StorageError
 
 SEALED = b"k8s:enc:"
+UNSERVED = ("masterleases", "ranges")  # collections that no API serves
 
 
 class Key(NamedTuple):
@@ -17,6 +18,9 @@ class Key(NamedTuple):
     prefix: bytes  # such as k8s:enc:aescbc:v1:key1:
     encrypt: Callable[[bytes, bytes], bytes]
     decrypt: Callable[[bytes, bytes], bytes]  # raises ValueError
+
+    def seal(self, place: str, data: bytes) -> bytes:
+        return self.prefix + self.encrypt(data, place.encode())
 
 
 def _plain(data: bytes, _: bytes) -> bytes:
@@ -38,18 +42,18 @@ class Encryption:
     def __bool__(self) -> bool:
         return bool(self.keys)
 
-    def seal(self, resource: str, place: str, data: bytes) -> bytes:
-        key = self._keys_of(resource)[0]
-        return key.prefix + key.encrypt(data, place.encode())
+    def key_for(self, resource: str) -> Key:
+        """The one that writes."""
+        return self._keys_of(resource)[0] if self.keys else IDENTITY
 
-    def unseal(self, resource: str, place: str, stored: bytes) -> tuple[bytes, bool]:
-        """Also says whether `seal` would now use another key."""
+    def unseal(self, resource: str, place: str, stored: bytes) -> tuple[bytes, Key]:
+        """Also gives the key that opened it. Raises StorageError."""
         if not self.keys and not stored.startswith(SEALED):
-            return stored, False
-        for position, key in enumerate(self._keys_of(resource)):
+            return stored, IDENTITY
+        for key in self._keys_of(resource):
             if stored.startswith(key.prefix):
                 with suppress(ValueError):  # two keys may have one name
-                    return key.decrypt(stored[len(key.prefix) :], place.encode()), position > 0
+                    return key.decrypt(stored[len(key.prefix) :], place.encode()), key
         if not stored.startswith(SEALED):
             raise StorageError(
                 f"{resource} {place!r} is stored unencrypted: add the identity provider for "
@@ -63,10 +67,7 @@ class Encryption:
 
     def _keys_of(self, resource: str) -> Sequence[Key]:
         keys = self.keys
-        if resource in (
-            "masterleases",
-            "ranges",
-        ):  # no API serves them, and upstream never seals them
+        if resource in UNSERVED:  # which upstream never seals
             return (IDENTITY,)
         group = resource.partition(".")[2]
         return keys.get(resource) or keys.get(f"*.{group}") or keys.get("*.*") or (IDENTITY,)

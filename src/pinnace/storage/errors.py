@@ -24,14 +24,21 @@ class StorageError(ApiError):
 
 
 class TooLarge(StorageError):
-    """More than etcd takes. Every back end refuses it, so that a test sees what production would."""
+    """More than etcd takes. Every back end refuses it, so a test sees what production would."""
 
     def __init__(self) -> None:
         super().__init__("etcdserver: request is too large")
 
 
 class Unavailable(StorageError):
-    """Worth trying again. A write that ends in this may still have landed."""
+    """Nothing was done, and it is worth trying again."""
 
     def __init__(self, message: str) -> None:
         ApiError.__init__(self, 503, "ServiceUnavailable", message, {"retryAfterSeconds": 1})
+
+
+class OutcomeUnknown(StorageError):
+    """The write may have landed, or may yet. So it must not be repeated unasked, or undone."""
+
+    def __init__(self, message: str) -> None:
+        ApiError.__init__(self, 504, "Timeout", f"Timeout: {message}", {})

@@ -114,7 +114,13 @@ class History:
 
     def trim_through(self, revision: int) -> int:
         """Forgets whole revisions, up to this one. Returns the bytes freed."""
-        count = self.position_after(revision)
+        return self._forget(self.position_after(revision), revision)
+
+    def clear(self, floor: int) -> int:
+        self._pasts.clear()
+        return self._forget(len(self.changes), floor)
+
+    def _forget(self, count: int, floor: int) -> int:
         freed = 0
         for change in self.changes[:count]:
             freed += change.size
@@ -123,7 +129,7 @@ class History:
             if change.new is None:
                 self._cache.release(change.event.record)
         del self.changes[:count]
-        self.floor = revision
+        self.floor = floor
         self.size -= freed
-        self._pasts = {at: past for at, past in self._pasts.items() if at >= revision}
+        self._pasts = {at: past for at, past in self._pasts.items() if at >= floor}
         return freed

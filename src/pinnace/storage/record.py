@@ -11,6 +11,7 @@ import orjson
 
 from pinnace.codec.json import dump
 from pinnace.meta.objects import Object, key_of
+from pinnace.storage.encryption import IDENTITY
 
 T = TypeVar("T")
 Strings = Mapping[str, str]
@@ -22,7 +23,17 @@ _PARSED_FACTOR = 6  # dicts take about this many times the size of their JSON
 
 
 class Record:
-    __slots__ = ("cache", "data", "expires", "fields", "key", "labels", "memo", "revision")
+    __slots__ = (
+        "cache",
+        "data",
+        "expires",
+        "fields",
+        "key",
+        "labels",
+        "memo",
+        "revision",
+        "sealed_with",
+    )
 
     def __init__(
         self,
@@ -39,6 +50,7 @@ class Record:
         self.labels = labels
         self.fields = fields
         self.expires = expires
+        self.sealed_with = IDENTITY
         self.memo: dict[Hashable, Any] | None = None
         self.cache: DerivedCache | None = None  # set for as long as a store holds the record
 

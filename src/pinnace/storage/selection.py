@@ -46,6 +46,12 @@ class Selection:
                 return False
         return self.labels.matches(record.labels)
 
+    def might_match(self, key: str) -> bool:
+        """As far as a key alone can tell."""
+        namespace, _, name = key.rpartition("/")
+        wanted = self.fields.exactly("metadata.name")
+        return self.namespace in ("", namespace) and wanted in (None, name)
+
     def anchor(self) -> tuple[Attribute, str] | None:
         """The most telling value that every match has: what an index can look up."""
         for path in ("metadata.name", "spec.nodeName"):

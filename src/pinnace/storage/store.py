@@ -93,11 +93,9 @@ class Store:
             collection.end_watches(expired)
 
     def expire_history(self) -> None:
-        """Open watches get Expired, and so does anyone who asks for an earlier revision."""
         self.floor = self.revision
         for collection in self.collections.values():
-            self.history_size -= collection.history.trim_through(self.revision)
-        self.end_watches(expired=True)
+            collection.expire_history()
 
     def snapshot(self) -> Snapshot:
         """Shares the records with the store, so it costs a pointer for each."""
@@ -142,6 +140,22 @@ class Store:
         for name, held in records.items():
             self.collection(name).fill(held)
         self._scale_limits()
+
+    def leap(self, revision: int, records: Mapping[str, list[Record]]) -> None:
+        """Goes straight to this state, the way there being lost. Observers hear the difference."""
+        changes: list[tuple[Collection, Record, bool]] = []
+        for name in self.collections.keys() | records.keys():
+            collection = self.collection(name)
+            held, now = collection.table.records, {r.key: r for r in records.get(name, ())}
+            changes += [(collection, r, False) for r in now.values() if r is not held.get(r.key)]
+            gone = held.keys() - now.keys() - collection.unreadable.keys()
+            changes += [(collection, held[key].at(revision), True) for key in gone]
+        self.revision = 0  # an etcd that was restored from a snapshot has gone back
+        self.expire_history()
+        for collection, record, deleted in sorted(changes, key=lambda change: change[1].revision):
+            collection.apply(record, deleted)
+        self.advance(revision)
+        self.expire_history()
 
     def advance(self, revision: int) -> None:
         self.revision = revision

@@ -4,6 +4,7 @@ from functools import cache
 
 from pinnace.meta.objects import qualified
 from pinnace.schema import facts
+from pinnace.storage.encryption import UNSERVED
 
 _HISTORICAL = {
     "endpoints": "services/endpoints",
@@ -17,8 +18,6 @@ EXTENSIONS = (
     "customresourcedefinitions.apiextensions.k8s.io",
     "apiservices.apiregistration.k8s.io",
 )
-# No API serves these. Their keys name them, so their values need not.
-UNSERVED = ("masterleases", "ranges")
 
 
 @cache
@@ -40,6 +39,10 @@ class Keys:
     def __init__(self, prefix: str) -> None:
         self.root = "/" + "".join(f"{part}/" for part in prefix.split("/") if part)
         self._names = {folder: name for name, folder in built_in().items()}
+
+    def span(self) -> tuple[bytes, bytes]:
+        """The range of etcd that holds them all."""
+        return self.root.encode(), self.root.encode()[:-1] + b"0"
 
     def path(self, name: str, key: str) -> str:
         if folder := built_in().get(name):

@@ -7,10 +7,12 @@ from pinnace.codec.canonical import canonical
 from pinnace.codec.errors import DecodeError
 from pinnace.meta.objects import Object
 from pinnace.schema import facts
+from pinnace.storage.encryption import UNSERVED
 from pinnace.storage.etcd import definitions
-from pinnace.storage.etcd.keys import EXTENSIONS, UNSERVED, built_in
+from pinnace.storage.etcd.keys import EXTENSIONS, built_in
 
 _GO_ESCAPES = [(c.encode(), b"\\u%04x" % ord(c)) for c in "<>&\u2028\u2029"]
+_RETIRED = ("ObjectMeta.15",)  # clusterName, which releases before 1.25 wrote, always empty
 
 
 def is_custom(name: str) -> bool:
@@ -21,8 +23,8 @@ def encode(name: str, data: bytes, as_json: bool = False) -> bytes:
     """Of a record's JSON. The value leaves the resourceVersion out: etcd keeps that."""
     obj = orjson.loads(data)
     del obj["metadata"]["resourceVersion"]
-    if name == "ranges":
-        obj["metadata"].pop("name")
+    if name in UNSERVED:  # their keys alone name them
+        del obj["metadata"]["name"]
     if name in built_in() and not as_json:
         api_version, kind = obj["apiVersion"], obj["kind"]
         return envelope.wrap(
@@ -38,16 +40,12 @@ def encode(name: str, data: bytes, as_json: bool = False) -> bytes:
 
 
 def decode(name: str, key: str, value: bytes, unknown: list[str]) -> Object:
-    """Appends the fields that this release does not know, and has left out. Raises DecodeError."""
-    try:
-        obj = _decode(name, value, unknown)
-        metadata = obj["metadata"]
-        if name in UNSERVED:
-            metadata["name"] = key
-        if metadata["name"] != key.rpartition("/")[2]:
-            raise DecodeError("it names another object")
-    except (LookupError, TypeError, AttributeError):
-        raise DecodeError("it is not an object of a known kind and version") from None
+    """Appends the fields that this release does not know, and has left out."""
+    obj = _decode(name, value, unknown)
+    if name in UNSERVED:
+        obj["metadata"]["name"] = key
+    if obj["metadata"]["name"] != key.rpartition("/")[2]:
+        raise DecodeError("it names another object")
     return obj
 
 
@@ -55,6 +53,7 @@ def _decode(name: str, value: bytes, unknown: list[str]) -> Object:
     if value.startswith(envelope.MAGIC):
         api_version, kind, raw = envelope.unwrap(value)
         body = protobuf.decode(facts.type_of(api_version, kind), raw, unknown)
+        unknown[:] = [field for field in unknown if field not in _RETIRED]
         return {"kind": kind, "apiVersion": api_version, **body}
     obj: Object = json.parse(value)
     if is_custom(name):

@@ -14,7 +14,7 @@ import orjson
 
 from pinnace.meta import clock, log
 from pinnace.storage.backend import Backend, Write
-from pinnace.storage.encryption import Encryption
+from pinnace.storage.encryption import IDENTITY, Encryption
 from pinnace.storage.errors import StorageError
 from pinnace.storage.record import Record, Strings, shared
 from pinnace.storage.sqlite import database
@@ -27,7 +27,7 @@ _Batch = list[tuple[Write, Record]]
 class SqliteBackend(Backend):
     def __init__(self, folder: Path, encryption: Encryption | None = None) -> None:
         self._folder = folder
-        self._encryption = encryption or Encryption()
+        self.encryption = encryption or Encryption()
         self._queued: list[Write] = []
         self._busy = False  # a batch is with the thread, or about to be
         self._jobs: SimpleQueue[tuple[_Batch, list[Edit]] | None] = SimpleQueue()
@@ -38,7 +38,7 @@ class SqliteBackend(Backend):
     async def open(self, store: Store) -> None:
         self._store = store
         self._loop = asyncio.get_running_loop()
-        self._database = Database(self._folder, scrub=bool(self._encryption))
+        self._database = Database(self._folder, scrub=bool(self.encryption))
         try:
             with database.explained(self._database.path):
                 self._load()
@@ -51,10 +51,7 @@ class SqliteBackend(Backend):
     def _load(self) -> None:
         records: defaultdict[str, list[Record]] = defaultdict(list)
         for row in database.read_rows(self._database.connection):
-            record, outdated = record_of(row, self._encryption)
-            records[row[1]].append(record)
-            if outdated:
-                self._store.collection(row[1]).outdated.add(record.key)
+            records[row[1]].append(record_of(row, self.encryption))
         self._revision = database.read_revision(self._database.connection)
         self._store.begin(self._revision, records)
 
@@ -104,7 +101,7 @@ class SqliteBackend(Backend):
             return record, (record.revision, replaces)
         if write.ttl is not None:
             record.expires = clock.now() + write.ttl
-        return record, (row_of(write.collection.name, record, self._encryption), replaces)
+        return record, (row_of(write.collection.name, record, self.encryption), replaces)
 
     def _write_forever(self) -> None:
         while job := self._jobs.get():
@@ -140,19 +137,23 @@ class SqliteBackend(Backend):
 
 
 def row_of(name: str, record: Record, encryption: Encryption) -> Row:
+    """Notes in the record which key seals it."""
     data, selectable = record.data, orjson.dumps((record.labels, record.fields))
-    if encryption:
-        data = encryption.seal(name, record.key, data)
-        selectable = encryption.seal(name, record.key, selectable)
+    if encryption.keys:
+        seal = record.sealed_with = encryption.key_for(name)
+        data, selectable = seal.seal(record.key, data), seal.seal(record.key, selectable)
     return record.revision, name, record.key, data, selectable, record.expires
 
 
-def record_of(row: Row, encryption: Encryption) -> tuple[Record, bool]:
-    """Also says whether writing it again would use another key."""
-    revision, name, key, data, selectable, expires = row
-    data, outdated = encryption.unseal(name, key, data)
+def record_of(row: Row, encryption: Encryption) -> Record:
+    revision, name, key, stored, selectable, expires = row
+    data, seal = encryption.unseal(name, key, stored)
+    if seal is not IDENTITY:  # a restore has no keys, so it renumbers only the row
+        data = Record(key, revision, data).at(revision).data
     labels, fields = _parse_selectable(encryption.unseal(name, key, selectable)[0])
-    return Record(key, revision, data, labels, fields, expires), outdated
+    record = Record(key, revision, data, labels, fields, expires)
+    record.sealed_with = seal
+    return record
 
 
 @lru_cache(maxsize=256)

@@ -11,6 +11,7 @@ from functools import cache
 from pathlib import Path
 from zlib import crc32
 
+from pinnace.meta import clock
 from pinnace.storage.errors import StorageError
 
 FILE_NAME = "store.db"
@@ -36,8 +37,7 @@ CREATE TABLE objects (
     expires REAL,
     checksum INTEGER NOT NULL
 );
-CREATE TABLE state (revision INTEGER NOT NULL);
-INSERT INTO state VALUES (1);
+CREATE TABLE state (revision INTEGER NOT NULL, created REAL NOT NULL);
 """
 
 # Through this view one statement makes any mix of puts and deletions, and commits them: the writer
@@ -150,15 +150,19 @@ def create(path: Path, rows: Iterable[Row], revision: int) -> None:
             connection.executescript(f"PRAGMA journal_mode = OFF; BEGIN; {_SCHEMA}")
             checked = ((*row, _checksum(row)) for row in rows)
             connection.executemany("INSERT INTO objects VALUES (?,?,?,?,?,?,?)", checked)
-            connection.execute("UPDATE state SET revision = ?", (revision,))
+            connection.execute("INSERT INTO state VALUES (?,?)", (revision, clock.now()))
             connection.execute("COMMIT")
         _sync(draft)
-        for leftover in ("-wal", "-shm"):  # SQLite would replay another file's log into this one
-            Path(f"{path}{leftover}").unlink(missing_ok=True)
-        draft.replace(path)
-        _sync(path.parent)
+        install(draft, path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def install(whole: Path, path: Path) -> None:
+    for leftover in ("-wal", "-shm"):  # SQLite would replay another file's log into this one
+        Path(f"{path}{leftover}").unlink(missing_ok=True)
+    whole.replace(path)
+    _sync(path.parent)
 
 
 def _sync(path: Path) -> None:
