@@ -120,9 +120,11 @@ def pod_status():
         "phase": "Running",
         "startTime": since,
         "podIP": "127.64.0.5",
-        "conditions": [{"type": t, "status": "True", "lastTransitionTime": since} for t in conditions],
+        "conditions": [
+            {"type": t, "status": "True", "lastTransitionTime": since} for t in conditions
+        ],
         "containerStatuses": statuses,
-    }  # fmt: skip
+    }
     return {"status": status}
 
 
@@ -187,8 +189,9 @@ def route_definition():
         "self.hosts.all(h, !h.endsWith('.local'))",
         "self.rules.all(a, self.rules.exists_one(b, a.path == b.path))",
         hosts=array(word),
-        rules=array(rule) | {"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["name"]},
-    )  # fmt: skip
+        rules=array(rule)
+        | {"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["name"]},
+    )
     schema = {"openAPIV3Schema": {"type": "object", "properties": {"spec": spec}}}
     definition = {
         "group": "shop.example",
@@ -197,8 +200,11 @@ def route_definition():
         "versions": [{"name": "v1", "served": True, "storage": True, "schema": schema}],
     }
     return named(
-        "apiextensions.k8s.io/v1", "CustomResourceDefinition", "routes.shop.example", spec=definition
-    )  # fmt: skip
+        "apiextensions.k8s.io/v1",
+        "CustomResourceDefinition",
+        "routes.shop.example",
+        spec=definition,
+    )
 
 
 def route(name):

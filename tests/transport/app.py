@@ -43,6 +43,8 @@ async def echo(tunnel):
 async def handle(request):
     query = dict(parse_qsl(request.query))
     counts["requests"] += 1
+    if "limit" in query:
+        request.limit_time(float(query["limit"]), lambda: Response(504, [], b"late"))
     match request.path:
         case "/counts":
             return Response(200, [], json.dumps(counts).encode())

@@ -97,6 +97,22 @@ def test_only_large_answers_are_compressed(client, query, plain, compressed):
     assert (gzip.decompress(body) if compressed else body) == plain
 
 
+def test_a_time_limit_answers_for_the_handler_or_breaks_its_stream(server, client):
+    assert client.call("GET", "/?limit=0.05")[0] == 200
+    assert client.call("GET", "/wait?limit=0.1")[::2] == (504, b"late")
+    with pytest.raises(ConnectionResetError):
+        client.call("GET", "/stream?count=1&size=1&then=wait&limit=0.1")
+    until(lambda: server.count("waiting") == server.count("streams") == 0)
+
+
+def test_a_long_time_limit_holds_for_clients_that_do_not_read_too(server):
+    clients = [speak(server) for speak in (Http1, Http2)]
+    for client in clients:
+        client.send("GET", "/stream?count=9999&size=99999&limit=5")
+    until(lambda: server.count("streams") == 2)
+    until(lambda: server.count("streams") == 0)
+
+
 def test_a_stop_finishes_what_is_under_way_and_cancels_the_rest(start):
     server = start()
     brief, endless, idle = Http1(server), Http2(server), Http1(server)

@@ -178,10 +178,10 @@ class Channel(asyncio.Protocol):
             asyncio.get_running_loop().call_soon(self._session.advance)
 
     def expire(self, now: float) -> None:
-        if self._session and not self.blocked and not self.closed:
-            self._session.expire(now)
-        elif now > self.deadline:
+        if now > self.deadline and (self.blocked or not self._session):
             self.abort()
+        elif self._session:
+            self._session.expire(now)
 
     def wind_down(self) -> None:
         if self._session is None:

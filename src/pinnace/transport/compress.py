@@ -3,7 +3,8 @@
 import asyncio
 from collections.abc import AsyncIterator
 
-from pinnace.transport.http import Request, Response, header_tokens
+from pinnace.transport.eager import own_task
+from pinnace.transport.http import Request, Response, close_body, header_tokens
 
 THRESHOLD = 128 * 1024  # smaller answers are sent as they are
 _LEVEL = 1
@@ -21,15 +22,25 @@ async def gzipped(response: Response) -> Response:
     body = response.body
     rest = None
     if not isinstance(body, bytes):
-        rest, start = body, bytearray()
-        async for chunk in rest:
-            start += chunk
-            if len(start) > THRESHOLD:
-                break
-        body = bytes(start)
+        rest, body = body, await _read_ahead(body)
     if len(body) <= THRESHOLD:
         return Response(response.status, response.headers, body)
     return Response(response.status, response.headers + _HEADERS, _Gzip(body, rest))
+
+
+async def _read_ahead(source: AsyncIterator[bytes]) -> bytes:
+    """Leaves the source open only if it has given more than the threshold."""
+    start = bytearray()
+    try:
+        await own_task()
+        async for chunk in source:
+            start += chunk
+            if len(start) > THRESHOLD:
+                break
+    finally:
+        if len(start) <= THRESHOLD:
+            await close_body(source)
+    return bytes(start)
 
 
 class _Gzip(AsyncIterator[bytes]):
@@ -59,5 +70,4 @@ class _Gzip(AsyncIterator[bytes]):
         return self._compressor.compress(chunk)
 
     async def aclose(self) -> None:
-        if close := getattr(self._rest, "aclose", None):
-            await close()
+        await close_body(self._rest)

@@ -1,16 +1,18 @@
 """A request and its answer under way: all that HTTP/1.1 and HTTP/2 do alike."""
 
 import asyncio
+import math
 import re
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 
 from pinnace.meta import log
 from pinnace.transport.channel import NEVER, Site
 from pinnace.transport.eager import Job, own_task
-from pinnace.transport.http import BodyTooLarge, Headers, Request, Response, Upgrade
+from pinnace.transport.http import BodyTooLarge, Headers, Request, Response, Upgrade, close_body
 
 BODILESS_STATUSES = (204, 304)
 _TURN_BYTES = 256 * 1024  # streamed in one go, before others get a turn
+_PRECISE_SECONDS = 5  # a shorter limit gets a timer, since the listener's tick is too coarse
 _TOKEN = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 _CONTROLS_TO_SPACES = bytes(32 if byte < 32 or byte == 127 else byte for byte in range(256))
 
@@ -27,12 +29,15 @@ def safe_header(header: tuple[str, str]) -> tuple[bytes, bytes]:
 class Exchange(Request):
     """Subclasses put its answer on the wire, and feed it its body."""
 
-    __slots__ = ("_job", "_reader", "_writer", "answered", "deadline", "received", "site")
+    __slots__ = (
+        "_job", "_late", "_reader", "_writer", "answered", "begun", "deadline", "late_at",
+        "received", "site",
+    )  # fmt: skip
 
     def begin(self, site: Site, complete: bool) -> None:
         self.site = site
-        self.answered = False
-        self.deadline = NEVER
+        self.begun = self.answered = False  # its answer's head is on its way; all of it is
+        self.deadline = self.late_at = NEVER  # for the client's body; for the handler
         self.received = 0  # bytes of the body that came since more was last asked for
         self._complete = complete
         self._job: Job | None = None
@@ -47,6 +52,24 @@ class Exchange(Request):
         self.answered = True
         if self._job:
             self._job.cancel()
+
+    def limit_time(self, seconds: float, late: Callable[[], Response]) -> None:
+        self._late = late
+        if seconds < _PRECISE_SECONDS:
+            asyncio.get_running_loop().call_later(seconds, self.time_out)
+        else:
+            self.late_at = self.site.now + math.ceil(seconds)
+
+    def time_out(self) -> None:
+        if self.answered:
+            return
+        if self.begun:
+            self._break_off()
+        else:
+            answer = self._late()
+            assert isinstance(answer.body, bytes)
+            self._send_whole(answer.status, answer.headers, answer.body)
+        self.cancel()
 
     async def _serve(self) -> None:
         try:
@@ -81,6 +104,7 @@ class Exchange(Request):
                 self._send_whole(answer.status, answer.headers, b"")
                 return
             self._send_head(answer.status, answer.headers)
+            self.begun = True
             unbroken = 0
             async for chunk in body:
                 if self.answered:
@@ -95,8 +119,7 @@ class Exchange(Request):
             if not self.answered:
                 self._send_end()
         finally:
-            if close := getattr(body, "aclose", None):
-                await close()
+            await close_body(body)
 
     async def _drained(self) -> None:
         if self._writer is None or self._writer.done():

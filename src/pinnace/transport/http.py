@@ -91,6 +91,9 @@ class Request:
         while chunk := await self._next_chunk():
             yield chunk
 
+    def limit_time(self, seconds: float, late: Callable[[], "Response"]) -> None:
+        """After so long the handler is cancelled and `late()` is sent, or its stream is broken."""
+
     async def _arrival(self, limit: int) -> None:
         """Waits for the rest of a body. One given to the constructor has no rest."""
 
@@ -111,7 +114,7 @@ def _joined(items: Headers) -> dict[str, str]:
 class Response:
     """An answer. The transport adds Date, and Content-Length or chunking.
 
-    An iterator is closed when its client goes away. If it raises, the client sees a broken
+    An iterator is always closed, however it ends. If it raises, the client sees a broken
     stream, never a short answer that looks whole.
     """
 
@@ -139,6 +142,11 @@ class Upgrade:
 
 
 Handler = Callable[[Request], Awaitable[Response | Upgrade]]
+
+
+async def close_body(body: bytes | AsyncIterator[bytes] | None) -> None:
+    if close := getattr(body, "aclose", None):
+        await close()
 
 
 def header_tokens(value: str) -> list[str]:

@@ -148,7 +148,7 @@ class Http1:
             transport.pause_reading() if full else transport.resume_reading()
 
     def _refuse(self) -> None:
-        if not (self._arriving and self._arriving.begun):
+        if not (self._arriving and (self._arriving.begun or self._arriving.answered)):
             line = _status_line(self._refusal)
             headers = b"Content-Type: text/plain; charset=utf-8\r\nConnection: close\r\n\r\n"
             self.channel.write(line + headers + line[len("HTTP/1.1 ") : -2])
@@ -165,6 +165,8 @@ class Http1:
             asyncio.get_running_loop().call_soon(self.advance)
 
     def expire(self, now: float) -> None:
+        if self._current and now > self._current.late_at:
+            self._current.time_out()
         if self._arriving:
             deadline = self._arriving.deadline
         else:
@@ -192,12 +194,8 @@ class _Exchange(Exchange):
     upgrading: bool
     early: bytes  # what followed an upgrade request in the same record
 
-    @property
-    def begun(self) -> bool:
-        return self.answered or hasattr(self, "_chunked")
-
     def _ask_for_body(self) -> None:
-        if self._expects_continue() and not self.begun:
+        if self._expects_continue() and not (self.begun or self.answered):
             self.session.channel.write(b"HTTP/1.1 100 Continue\r\n\r\n")
         self.received = 0
         self.session.regulate()
@@ -242,7 +240,7 @@ class _Exchange(Exchange):
         if not self.upgrading:
             raise ValueError("the request did not ask for an upgrade")
         self.session.channel.write(self._head(101, upgrade.headers, b""))
-        self._chunked = False
+        self.begun, self._chunked = True, False
         if self.early:
             self._chunks.insert(0, self.early)
         self._complete = self.session.channel.closed

@@ -89,7 +89,6 @@ class Http2:
                         stream.cancel()
                     if stream.received:
                         stream.acknowledge()
-                    stream.deadline = NEVER
                     self._deadline = self._site.now + self._site.limits.idle_seconds
             elif kind is DataReceived:
                 stream = streams[event.stream_id]
@@ -157,6 +156,8 @@ class Http2:
             return
         any_queued = self.wire.queued_body_size()
         for stream in self._streams.values():
+            if now > stream.late_at:
+                stream.time_out()
             if now > stream.deadline or (any_queued and stream.stalled(now)):
                 stream.reset(ErrorCode.NO_ERROR if stream.delivered else ErrorCode.CANCEL)
 
@@ -203,6 +204,7 @@ class _Stream(Exchange):
         self.received = 0
 
     def reset(self, code: ErrorCode) -> None:
+        self.deadline = NEVER
         self.cancel()
         self.session.wire.reset_stream(self.id, code)
         self.session.schedule()
