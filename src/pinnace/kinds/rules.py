@@ -10,6 +10,11 @@ from pinnace.meta.objects import Object, dig
 
 NONE = "<none>"
 UNSET = "<unset>"
+# For `status_keeps`, in a kind whose status subresource changes nothing else.
+ALL_BUT_STATUS = (
+    "spec",
+    *(f"metadata.{name}" for name in ("labels", "annotations", "finalizers", "ownerReferences")),
+)
 
 
 def required_choice(field: Field, choices: Collection[str]) -> Errors:

@@ -9,7 +9,7 @@ from pinnace.meta.checks import named, one_of, required
 from pinnace.meta.fields import Errors, Field, FieldError
 from pinnace.meta.metadata import validate_selector
 from pinnace.meta.objects import Object, dig
-from pinnace.meta.quantity import NANO, parse_quantity
+from pinnace.meta.quantity import NANO, Quantity, parse_quantity
 from pinnace.meta.text import quote
 
 CLASS_ANNOTATION = "volume.beta.kubernetes.io/storage-class"
@@ -41,6 +41,14 @@ def storage_class_of(obj: Object) -> str:
     annotations = obj["metadata"].get("annotations", {})
     name: str = annotations.get(CLASS_ANNOTATION, obj["spec"].get("storageClassName", ""))
     return name
+
+
+def requested_size(claim: Object) -> Quantity:
+    return parse_quantity(dig(claim, "spec", "resources", "requests", "storage") or "0")
+
+
+def phase_text(obj: Object) -> str:
+    return "Terminating" if "deletionTimestamp" in obj["metadata"] else str(obj["status"]["phase"])
 
 
 def access_modes_text(modes: list[str] | None) -> str:

@@ -9,7 +9,7 @@ from pinnace.meta import names
 from pinnace.meta.checks import immutable, named, one_of
 from pinnace.meta.fields import Field, FieldError
 from pinnace.meta.objects import Object, carry, dig
-from pinnace.meta.quantity import Quantity, parse_quantity
+from pinnace.meta.quantity import parse_quantity
 from pinnace.registry.columns import AGE, NAME, Column
 from pinnace.registry.strategy import Strategy
 
@@ -24,10 +24,6 @@ _CLASSIC_SOURCES = (("", "PersistentVolumeClaim"), ("snapshot.storage.k8s.io", "
 _ATTRIBUTES = "volumeAttributesClassName"
 
 
-def _phase(claim: Object) -> str:
-    return "Terminating" if "deletionTimestamp" in claim["metadata"] else claim["status"]["phase"]
-
-
 def _once_bound(show: Callable[[Object], str]) -> Callable[[Object], str]:
     return lambda claim: show(claim["status"]) if "volumeName" in claim["spec"] else ""
 
@@ -36,7 +32,7 @@ class PersistentVolumeClaimStrategy(Strategy):
     returns_deleted = True
     columns = (
         NAME,
-        Column("Status", _phase),
+        Column("Status", claims.phase_text),
         Column("Volume", cell("spec.volumeName")),
         Column("Capacity", _once_bound(cell("capacity.storage", "0"))),
         Column(
@@ -78,10 +74,6 @@ class PersistentVolumeClaimStrategy(Strategy):
         for name, state in (states.value or {}).items():
             yield from _validate_resource_key(states, name)
             yield from one_of(states.holding(state), _RESIZE_STATES)
-
-
-def requested_size(claim: Object) -> Quantity:
-    return parse_quantity(dig(claim, "spec", "resources", "requests", "storage") or "0")
 
 
 def _reconcile_sources(spec: Object, old: Object) -> None:
@@ -129,9 +121,9 @@ def _validate_change(claim: Object, old: Object) -> Iterator[FieldError]:
             f"spec is immutable after creation except resources.requests and {_ATTRIBUTES} for "
             f"bound claims\nchanged: {', '.join(changed)}"
         )
-    size = requested_size(claim)
+    size = claims.requested_size(claim)
     capacity = parse_quantity(dig(old, "status", "capacity", "storage") or "0")
-    if size < requested_size(old) and size <= capacity:
+    if size < claims.requested_size(old) and size <= capacity:
         yield root["spec"]["resources"]["requests"]["storage"].forbidden(
             "field can not be less than status.capacity"
         )
