@@ -22,6 +22,7 @@ class Seed:
     body: Object  # named "seed" unless it has a name
     label: str = ""  # tells the seeds of one kind apart
     status: Object | None = None  # written before updates are tried
+    pending: Object = field(default_factory=dict)  # top-level members that every update also sets
     only: Sequence[str] = ()  # dotted paths to vary, where another seed covers the rest
     skip: Sequence[str] = ()  # dotted paths not to vary; `*` is any one step
     needs: Sequence["Seed"] = ()  # created first, each with its status
@@ -59,7 +60,7 @@ class Seed:
     def fingerprint(self) -> str:
         """Changes with anything that could change an answer."""
         parts = [self.title, self.body, self.status, [need.fingerprint for need in self.needs]]
-        return hashlib.sha256(orjson.dumps(parts)).hexdigest()[:12]
+        return hashlib.sha256(orjson.dumps([*parts, *self.pending.items()])).hexdigest()[:12]
 
 
 def all_seeds() -> list[Seed]:

@@ -41,7 +41,7 @@ class SeedRefused(Exception):
 
 def variants_of(seed: Seed) -> list[Variant]:
     """Creates come first: they are tried before the seed exists."""
-    whole = seed.object | ({"status": seed.status} if seed.status else {})
+    whole = seed.object | ({"status": seed.status} if seed.status else {}) | seed.pending
     edits = [
         edit
         for edit in edits_of(facts.type_of(seed.api_version, seed.kind), whole)
@@ -94,10 +94,10 @@ class Trial:
             return self._send("POST", f"{seed.collection}?dryRun=All", edit.apply(seed.object))
         self._live = self._live or self._create(seed)
         path = seed.item + ("" if verb == "update" else f"/{verb}") + "?dryRun=All"
-        reply = self._send("PUT", path, edit.apply(self._live))
+        reply = self._send("PUT", path, edit.apply(self._live | seed.pending))
         if reply.code == 409:  # one of the server's own controllers has written to it
             self._live = self._expect("GET", seed.item)
-            reply = self._send("PUT", path, edit.apply(self._live))
+            reply = self._send("PUT", path, edit.apply(self._live | seed.pending))
         return reply
 
     @contextmanager
