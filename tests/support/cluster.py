@@ -110,6 +110,11 @@ class Cluster:
         with (self.folder / f"{name}.log").open("ab") as log:
             self.processes[name] = subprocess.Popen(command, stdout=log, stderr=log, **options)
 
+    def stop(self):
+        for process in reversed(self.processes.values()):
+            process.kill()
+            process.wait()
+
     def restart(self, how=signal.SIGKILL, flags=()):
         server = self.processes["server"]
         server.send_signal(how)
@@ -194,9 +199,7 @@ def start(kind, flags=(), controllers=False, beside=None):
                 cluster.start_controllers()
             yield cluster
         finally:
-            for process in reversed(cluster.processes.values()):
-                process.kill()
-                process.wait()
+            cluster.stop()
 
 
 def main(words):

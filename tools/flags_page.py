@@ -1,0 +1,51 @@
+"""Writes docs/flags.md: `python -m tools.flags_page`."""
+
+from pathlib import Path
+
+from pinnace.cli.help import describe
+from pinnace.server.options.parser import GROUPS
+from pinnace.server.options.unsupported import REFUSED, WITHOUT_EFFECT
+
+PAGE = Path(__file__).parent.parent / "docs" / "flags.md"
+INTRODUCTION = """\
+# Flags
+
+`pinnace serve` takes `kube-apiserver`'s flags in their spellings: `--a=b`, `--a b`, bare booleans,
+repeats and comma lists. Each flag of `kube-apiserver` 1.34 is supported, without effect, or refused.
+Any other flag stops the start. `python -m tools.flags_page` writes this page.
+"""
+
+
+def table(title, heading, rows):
+    cells = (f"| `{flag}` | {text.replace('|', '&#124;')} |\n" for flag, text in rows)
+    return f"\n{title}\n\n| Flag | {heading} |\n|---|---|\n{''.join(cells)}"
+
+
+def page():
+    supported = (
+        table(
+            f"### {title}",
+            "Meaning",
+            [(f"--{f.name} {f.placeholder}".strip(), describe(f)) for f in flags],
+        )
+        for title, flags in GROUPS.items()
+    )
+    return "".join([
+        INTRODUCTION,
+        "\n## Supported\n",
+        *supported,
+        table(
+            "## Without effect\n\nThese are accepted, and the log says that they have no effect.",
+            "Why",
+            [(f"--{name}", why) for name, why in sorted(WITHOUT_EFFECT.items())],
+        ),
+        table(
+            "## Refused\n\nThese stop the start, since to ignore one would drop something relied on.",
+            "Why",
+            [(f"--{name}", why) for name, why in sorted(REFUSED.items())],
+        ),
+    ])  # fmt: skip
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page())
