@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from pinnace.kinds.rbac.rules import EVERYTHING
 from pinnace.meta.text import join_messages
 from pinnace.registry.call import Call
 from pinnace.registry.protocols import Authorizer, Decision, Rules
@@ -43,10 +44,7 @@ class AlwaysAllow:
         return ALLOW
 
     def rules_for(self, user: User, namespace: str) -> Rules:
-        return Rules([
-            {"verbs": ["*"], "apiGroups": ["*"], "resources": ["*"]},
-            {"verbs": ["*"], "nonResourceURLs": ["*"]},
-        ])  # fmt: skip
+        return Rules(EVERYTHING)
 
 
 class AlwaysDeny:

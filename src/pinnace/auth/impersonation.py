@@ -22,7 +22,7 @@ async def impersonate(request: Request, call: Call, authorizer: Authorizer) -> U
     extra = extra_of(request, ["impersonate-extra-"])
     if not name:
         if uid or groups or extra:
-            raise errors.bad_request(
+            raise errors.internal(
                 "requested groups, a UID or extra values without impersonating a user"
             )
         return call.user

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from pinnace.auth.authorization import NO_OPINION
 from pinnace.auth.memo import Memo
 from pinnace.kinds.core.accounts import account_username
-from pinnace.kinds.rbac.rules import permits_path, permits_resource
+from pinnace.kinds.rbac.rules import GROUP, permits_path, permits_resource
 from pinnace.meta.objects import Object, key_of
 from pinnace.meta.text import join_messages, quote
 from pinnace.registry.call import Call
@@ -15,7 +15,6 @@ from pinnace.registry.user import User
 from pinnace.storage.record import Record
 from pinnace.storage.store import Store
 
-_GROUP = "rbac.authorization.k8s.io"
 _REMEMBERED_BYTES = 16 << 20
 
 _Holder = tuple[str, bool, str]  # the binding's namespace, whether it is a group, and the name
@@ -43,8 +42,8 @@ class Rbac:
         self._grants: dict[_Holder, dict[str, _Grant]] = {}  # and then by the binding's name
         self._verdicts: Memo[tuple[object, ...], _Verdict] = Memo(_REMEMBERED_BYTES)
         for scope in ("cluster", ""):
-            store.collection(f"{scope}roles.{_GROUP}").observe(self._role_changed)
-            store.collection(f"{scope}rolebindings.{_GROUP}").observe(self._binding_changed)
+            store.collection(f"{scope}roles.{GROUP}").observe(self._role_changed)
+            store.collection(f"{scope}rolebindings.{GROUP}").observe(self._binding_changed)
 
     async def authorize(self, call: Call) -> Decision:
         user, plural = call.user, call.plural
@@ -89,7 +88,7 @@ class Rbac:
 
     def _missing_roles(self, grants: list[_Grant]) -> str:
         missing = [
-            f"{grant.role_kind.lower()}.{_GROUP} {quote(grant.role_name)} not found"
+            f"{grant.role_kind.lower()}.{GROUP} {quote(grant.role_name)} not found"
             for grant in grants
             if grant.role_key not in self._roles
         ]

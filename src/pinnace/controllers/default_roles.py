@@ -3,14 +3,13 @@
 import asyncio
 from collections.abc import Callable
 
-from pinnace.kinds.rbac.rules import uncovered
+from pinnace.kinds.rbac.rules import GROUP, uncovered
 from pinnace.meta import log
 from pinnace.meta.errors import ApiError
 from pinnace.meta.objects import Object, dig
 from pinnace.registry.registry import Registry
 from pinnace.schema import facts
 
-_GROUP = "rbac.authorization.k8s.io"
 _AUTOUPDATE = "rbac.authorization.kubernetes.io/autoupdate"
 
 
@@ -29,7 +28,7 @@ async def ensure(registry: Registry) -> None:
 async def _ensure(
     registry: Registry, plural: str, wanted: Object, extend: Callable[[Object, Object], None]
 ) -> None:
-    client = registry.client(f"{_GROUP}/v1", plural)
+    client = registry.client(f"{GROUP}/v1", plural)
     name, namespace = wanted["metadata"]["name"], wanted["metadata"].get("namespace", "")
 
     def reconcile(obj: Object) -> None:
@@ -38,7 +37,7 @@ async def _ensure(
             meta[member] = wanted["metadata"].get(member, {}) | meta.get(member, {})
         extend(obj, wanted)
 
-    stored = registry.peek(f"{plural}.{_GROUP}", name, namespace)
+    stored = registry.peek(f"{plural}.{GROUP}", name, namespace)
     if stored and dig(stored, "metadata", "annotations", _AUTOUPDATE) == "false":
         return
     try:
@@ -55,7 +54,7 @@ async def _ensure(
     except ApiError as error:
         # Another replica may have been quicker. Nothing else is worth a server that cannot start.
         if error.reason != "AlreadyExists":
-            log.error(f"Unable to reconcile {plural}.{_GROUP}/{name}", err=error)
+            log.error(f"Unable to reconcile {plural}.{GROUP}/{name}", err=error)
 
 
 def _extend_role(role: Object, wanted: Object) -> None:

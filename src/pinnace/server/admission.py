@@ -6,16 +6,19 @@ from importlib.util import find_spec
 from pinnace.admission.chain import Chain
 from pinnace.admission.plugin import Plugin
 from pinnace.meta import log
+from pinnace.meta.objects import Object
 from pinnace.registry.registry import Registry
+from pinnace.server.files import load, parse_mapping, read_document
 from pinnace.server.options.flag import OptionError
 from pinnace.server.options.parser import Options
 
+_CONFIG_FLAG = "admission-control-config-file"
 # In the order in which they run. Each is the class of its name, in this module of `admission`.
 PLUGINS = {
     "NamespaceLifecycle": "namespace_lifecycle",
     "LimitRanger": "limit_ranger",
     "ServiceAccount": "service_account",
-    "NodeRestriction": "node_restriction",
+    "NodeRestriction": "node_restriction.plugin",
     "TaintNodesByCondition": "taint_nodes_by_condition",
     "AlwaysPullImages": "always_pull_images",
     "PodSecurity": "pod_security",
@@ -48,7 +51,9 @@ _ABSENT = {
 
 
 def build_admission(options: Options, registry: Registry) -> Chain:
-    chain = Chain({name: _plugin(name, registry) for name in _enabled(options)})
+    plugins = {name: _plugin(name, registry) for name in _enabled(options)}
+    _configure(plugins, options)
+    chain = Chain(plugins)
     for kind, phase in (("mutating", chain.mutating), ("validating", chain.validating)):
         if phase.plugins:
             log.info(
@@ -70,6 +75,33 @@ def _enabled(options: Options) -> list[str]:
     wanted = [name for name in PLUGINS if name not in (_OPTIONAL - on) | off]
     # Until every plugin has its module.
     return [name for name in wanted if find_spec(f"pinnace.admission.{PLUGINS[name]}")]
+
+
+def _configure(plugins: dict[str, Plugin], options: Options) -> None:
+    """A plugin that takes a configuration has `configure`, which raises ValueError."""
+
+    def configure(name: str, configuration: Object) -> None:
+        if accept := getattr(plugins.get(name), "configure", None):
+            accept(configuration)
+
+    def configure_each(data: bytes) -> None:
+        file = read_document(data, "AdmissionConfiguration", "plugins")
+        for entry in file.sections("plugins", "name", "path", "configuration"):
+            configuration = entry.value.get("configuration")
+            if configuration is None and path and entry.text("path"):
+                configuration = load(_CONFIG_FLAG, path.parent / entry.text("path"), parse_mapping)
+            if not isinstance(configuration, dict | None):
+                raise entry.error("configuration", "must be a mapping")
+            if configuration is not None:
+                configure(entry.text("name", required=True), configuration)
+
+    tolerations = {
+        "notReady": options.default_not_ready_toleration_seconds,
+        "unreachable": options.default_unreachable_toleration_seconds,
+    }
+    configure("DefaultTolerationSeconds", tolerations)
+    if path := options.admission_control_config_file:
+        load(_CONFIG_FLAG, path, configure_each)
 
 
 def _plugin(name: str, registry: Registry) -> Plugin:

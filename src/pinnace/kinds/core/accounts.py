@@ -5,8 +5,7 @@ from pinnace.meta import names
 _PREFIX = "system:serviceaccount:"
 
 PROJECTED_TOKEN_SECONDS = 3607  # an odd figure, by which the tokens that admission mounts are known
-TOKEN_SECRET_TYPE = "kubernetes.io/service-account-token"
-NODE_NAME_EXTRA = "authentication.kubernetes.io/node-name"
+ENFORCE_MOUNTABLE_SECRETS = "kubernetes.io/enforce-mountable-secrets"
 
 
 def account_username(namespace: str, name: str) -> str:

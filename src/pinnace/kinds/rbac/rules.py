@@ -5,6 +5,14 @@ from itertools import product
 
 from pinnace.meta.objects import Object
 
+GROUP = "rbac.authorization.k8s.io"
+# A Call with no resource is about a path, so a question on a resource with no name uses this.
+UNNAMED = " "
+EVERYTHING: list[Object] = [
+    {"verbs": ["*"], "apiGroups": ["*"], "resources": ["*"]},
+    {"verbs": ["*"], "nonResourceURLs": ["*"]},
+]
+
 
 def permits_resource(rule: Object, verb: str, group: str, plural: str, subresource: str) -> bool:
     """Leaves the rule's resourceNames to the caller."""

@@ -1,0 +1,7 @@
+"""ClusterRoleBinding."""
+
+from pinnace.kinds.rbac.role_binding import RoleBindingStrategy
+
+
+class ClusterRoleBindingStrategy(RoleBindingStrategy):
+    role_kinds = ("ClusterRole",)
