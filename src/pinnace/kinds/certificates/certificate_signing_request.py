@@ -52,7 +52,8 @@ class CertificateSigningRequestStrategy(Strategy):
     )
 
     def parts(self) -> dict[str, Part]:
-        return super().parts() | {
+        return {
+            "": Facet(self, Scope.without("spec", "status"), self.prepare, self.validate),
             "status": Facet(
                 self,
                 Scope.without("spec", "status.conditions"),
