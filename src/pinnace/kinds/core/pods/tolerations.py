@@ -8,6 +8,8 @@ from pinnace.meta.checks import named
 from pinnace.meta.fields import Errors, Field, FieldError
 from pinnace.meta.objects import Object
 
+_MOST_RIVALS = 100  # keeping a needless toleration does no harm; comparing all pairs could
+
 
 def validate_taint_effect(effect: Field) -> Errors:
     return required_choice(effect, ("NoSchedule", "PreferNoSchedule", "NoExecute"))
@@ -52,3 +54,36 @@ def validate_tolerations(tolerations: Field) -> Iterator[FieldError]:
             yield toleration["operator"].invalid(";".join(problems), values["value"])
         if effect:
             yield from validate_taint_effect(toleration["effect"])
+
+
+def _covers(wide: Object, narrow: Object) -> bool:
+    any_value = wide.get("operator") == "Exists"
+    if wide.get("key") != narrow.get("key") and ("key" in wide or not any_value):
+        return False
+    if wide.get("effect") not in (None, narrow.get("effect")):
+        return False
+    limit = wide.get("tolerationSeconds") if wide.get("effect") == "NoExecute" else None
+    if limit is not None and narrow.get("tolerationSeconds", limit + 1) > limit:
+        return False
+    same_value = narrow.get("operator") == "Equal" and narrow.get("value") == wide.get("value")
+    return any_value or same_value
+
+
+def merged(tolerations: list[Object]) -> list[Object]:
+    """Less repeats, and those that another makes needless."""
+    distinct = {(*identity(t), t.get("tolerationSeconds")): t for t in tolerations}
+    # Only one with the same key and value, or with either left open, can cover another.
+    rivals: dict[tuple[str | None, str | None], list[Object]] = {}
+    for toleration in distinct.values():
+        rivals.setdefault((toleration.get("key"), toleration.get("value")), []).append(toleration)
+
+    def is_needless(toleration: Object) -> bool:
+        key, value = toleration.get("key"), toleration.get("value")
+        groups = (rivals.get(group, ()) for group in {(key, value), (key, None), (None, None)})
+        return any(
+            other is not toleration and _covers(other, toleration)
+            for group in groups
+            for other in group[:_MOST_RIVALS]
+        )
+
+    return [toleration for toleration in distinct.values() if not is_needless(toleration)]
