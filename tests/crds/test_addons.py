@@ -14,7 +14,9 @@ ADDONS = sorted(path.parent for path in SHARED_DATA.glob("addons/*/crds"))
 
 
 def documents(*paths):
-    return [document for path in paths for document in yaml.parse_all(path.read_bytes()) if document]
+    return [
+        document for path in paths for document in yaml.parse_all(path.read_bytes()) if document
+    ]
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +51,9 @@ def test_valid_samples_are_accepted(installed, addon):
     assert [answer.json["message"] for answer in answers if answer.code != 201] == []
 
 
-@pytest.mark.parametrize("addon", [a for a in ADDONS if (a / "invalid").is_dir()], ids=lambda p: p.name)
+@pytest.mark.parametrize(
+    "addon", [a for a in ADDONS if (a / "invalid").is_dir()], ids=lambda p: p.name
+)
 def test_invalid_samples_are_refused_for_the_same_fields(installed, addon):
     for line in (addon / "invalid" / "expected.tsv").read_text().splitlines():
         name, reason, fields = line.split("\t")

@@ -73,7 +73,11 @@ class DefinitionController:
             self._judge(trial)
             legacy = "preserveUnknownFields" in outline["spec"]
             if trial != outline or legacy or condition(outline, "NonStructuralSchema"):
-                await self._modify(name, lambda crd: (self._judge(crd), _judge_structure(crd)))
+                await self._modify(name, self._judge_whole)
+
+    def _judge_whole(self, crd: Object) -> None:
+        self._judge(crd)
+        _judge_structure(crd)
 
     def _judge(self, crd: Object) -> None:
         if crd["spec"]["names"] != crd["status"]["acceptedNames"] or not holds(
@@ -127,7 +131,9 @@ class DefinitionController:
             outcome = "NeverEstablished", "resource was never established"
         else:
             outcome = "InstanceDeletionCompleted", "removed all instances"
-            if len(self._registry.store.collection(name)):
+            terminating = condition(self._definitions.outlines.get(name, {}), "Terminating") or {}
+            failing = terminating.get("reason") == "InstanceDeletionFailed"
+            if len(self._registry.store.collection(name)) and not failing:
                 await note("InstanceDeletionInProgress", "CustomResource deletion is in progress")
             try:
                 await _delete_instances(definition)
@@ -200,8 +206,11 @@ async def _succeeds(name: str, work: Callable[[], Awaitable[object]]) -> bool:
         await _unless_gone(work())
     except (ApiError, StorageError) as error:
         log.error("Could not bring a CustomResourceDefinition up to date", name=name, err=error)
-        return False
-    return True
+    except Exception:  # one definition must not stop the work on all the others
+        log.exception("Failed on a CustomResourceDefinition", name=name)
+    else:
+        return True
+    return False
 
 
 async def _unless_gone(work: Awaitable[object]) -> None:

@@ -13,7 +13,8 @@ APPROVAL = "api-approved.kubernetes.io"
 
 
 def holds(crd: Object, kind: str) -> bool:
-    return dig(condition(crd, kind), "status") == "True"
+    found = condition(crd, kind)
+    return found is not None and found["status"] == "True"
 
 
 def set_condition(crd: Object, kind: str, true: bool, reason: str, message: str) -> None:

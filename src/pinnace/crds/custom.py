@@ -198,7 +198,7 @@ class CustomStrategy(Strategy):
         doubtful = [r for r in records if r.revision <= since or not r.data.startswith(opening)]
         if not doubtful:
             return records
-        served = {record: record.memo[key] for record in doubtful if key in (record.memo or ())}
+        served = {r: r.memo[key] for r in doubtful if r.memo and key in r.memo}
         unread = [record for record in doubtful if record not in served]
         forms = await self.definition.objects.read(unread, self.version)
         served.update(zip(unread, forms, strict=True))

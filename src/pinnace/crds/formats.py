@@ -22,7 +22,6 @@ _ADDRESS = rf"({_DOTTED}|{_QUOTED})@({_DOTTED}|\[[0-9.]+\])"
 _BYTE = r"\s*(0|[1-9]\d?|1\d\d?|2[0-4]\d|25[0-5])\s*"
 
 
-
 def matches(pattern: str, text: str) -> bool:
     return compile_pattern(pattern).matches(text)
 

@@ -3,6 +3,7 @@
 import operator
 import re
 from collections.abc import Callable, Iterator
+from itertools import chain, islice
 from typing import Any
 
 Stage = Callable[[Any], Iterator[Any]]
@@ -50,7 +51,7 @@ class JsonPath:
         """A missing member is no error, but raises NoMatch for an index out of range."""
         values = [value]
         for stage in self._stages:
-            values = [found for value in values for found in stage(value)]
+            values = list(islice(chain.from_iterable(map(stage, values)), MAX_RESULTS + 1))
             if len(values) > MAX_RESULTS:
                 raise NoMatch
         return values
@@ -110,7 +111,7 @@ def _index(text: str) -> Stage:
         return lambda value: iter(path.find(value))
     if not (bounds := _SLICE.fullmatch(":" if text == "*" else text)):
         raise ValueError(f"invalid array index {text}")
-    first, last, step = (bound and int(bound) for bound in bounds.group(1, 3, 4))
+    first, last, step = (int(bound) if bound else None for bound in bounds.group(1, 3, 4))
 
     def select(items: Any) -> Iterator[Any]:
         if items is None:

@@ -145,6 +145,7 @@ def fill_defaults(node: Node, value: Any) -> bool:
     """Sets what is absent, or null and not nullable, and says whether pruning would now change it."""
     filled = False
     children: Iterable[tuple[Any, Any]]
+    step: Any
     if type(value) is dict:
         members, children = node.members, value.items()
         for name, child in node.defaulted:

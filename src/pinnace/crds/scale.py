@@ -55,4 +55,6 @@ def _read(obj: Object, path: str, zero: Any) -> Any:
 
 def _mistyped(path: str, value: Any, expected: Any) -> ValueError:
     found = f"{go_value(value)} is of the type {go_type(value)}"
-    return ValueError(f"{path} accessor error: {found}, expected {go_type(expected).replace(' ', '')}")
+    return ValueError(
+        f"{path} accessor error: {found}, expected {go_type(expected).replace(' ', '')}"
+    )

@@ -37,7 +37,7 @@ class Definitions:
             self._serve(name, None)
         else:
             outline = self.outlines[name] = _outline(new.load())
-            if name in self.built_in_names or not holds(outline, "Established"):
+            if name in self.built_in_names or not _is_servable(outline):
                 self._serve(name, None)
             else:
                 if not serving or not before or _essence(before) != _essence(outline):
@@ -80,6 +80,13 @@ def _outline(crd: Object) -> Object:
     for version in crd["spec"]["versions"]:
         version.pop("schema", None)
     return crd
+
+
+def _is_servable(outline: Object) -> bool:
+    """Anyone who may write the status may have put other names there."""
+    accepted = outline["status"]["acceptedNames"]
+    named = accepted["kind"] and accepted["plural"] == outline["spec"]["names"]["plural"]
+    return bool(named) and holds(outline, "Established")
 
 
 def _essence(outline: Object) -> tuple[object, ...]:

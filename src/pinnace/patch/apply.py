@@ -84,7 +84,8 @@ def _apply(
     layout = layout_of(type_)
     stated = scope.keep(stated_fields(layout, configuration))
     merged = overlay(layout, live, configuration)
-    if last and last["fieldsV1"] and (not stated or subtract(last["fieldsV1"], stated)):
+    had = last and last["fieldsV1"]
+    if last and had and had != stated and (not stated or subtract(had, stated)):
         ours = [make_entry(manager, "Apply", None, stated)] if stated else []
         merged = _prune(type_, merged, last, others + ours, manager)
 

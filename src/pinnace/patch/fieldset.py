@@ -9,6 +9,7 @@ changed, so they share nodes, and an operation that alters nothing returns its f
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from typing import Any, TypeAlias
 
@@ -20,6 +21,7 @@ from pinnace.patch.wording import go_value
 FieldSet: TypeAlias = dict[str, "FieldSet"]
 
 _SELF: FieldSet = {".": {}}
+_needs_no_escape = re.compile("[ -!#-%'-;=?-Z^-~]*").fullmatch
 _SAFE_IN_HTML = {ord(c): f"\\u{ord(c):04x}" for c in "<>&\u2028\u2029"}
 
 
@@ -101,6 +103,10 @@ def single(dotted: str) -> FieldSet:
 
 def element_json(value: Any) -> str:
     """A key or set member as Go writes it inside a path element."""
+    if type(value) is str and _needs_no_escape(value):
+        return f'"{value}"'
+    if type(value) is int:
+        return str(value)
     if type(value) is float and value.is_integer() and abs(value) < 1e21:
         return str(int(value))
     text = orjson.dumps(value, option=orjson.OPT_SORT_KEYS).decode()

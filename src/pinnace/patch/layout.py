@@ -59,17 +59,17 @@ class Items:
         if type(item) is not dict:
             what = "a null element" if item is None else "non-map elements"
             raise Unkeyed(f"associative list with keys may not have {what}")
-        parts = []
+        parts = ""
         for key, label, default in self._keys:
             if (value := item.get(key, default)) is not None or key in item:
-                parts.append(label + element_json(value))
+                parts = f"{parts},{label}{element_json(value)}"
         if not parts:
             keys = " ".join(label[:-1] for _, label, _ in self._keys)
             raise Unkeyed(
                 f"associative list with keys has an element that omits all key fields [{keys}]"
                 " (and doesn't have default values for any key fields)"
             )
-        return f"k:{{{','.join(parts)}}}"
+        return f"k:{{{parts[1:]}}}"
 
     def index(self, items: list[Any]) -> dict[str, list[Any]]:
         """The items under each path element: more than one where an update made duplicates."""
@@ -108,5 +108,6 @@ def layout_of(type_: Type) -> Layout | None:
     if type_.shape is Shape.LIST:
         layout = _layouts[type_] = Items(type_.keys, type_.items)
     elif type_.shape in (Shape.STRUCT, Shape.MAP):
-        layout = _layouts[type_] = Fields(type_.members, type_.items and layout_of(type_.items))
+        others = layout_of(type_.items) if type_.items else None
+        layout = _layouts[type_] = Fields(type_.members, others)
     return layout

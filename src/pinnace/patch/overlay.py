@@ -15,8 +15,9 @@ def overlay(layout: Layout | None, live: Any, applied: Any) -> Any:
         merged = live.copy()
         children = layout.children
         for name, value in applied.items():
-            child = children[name][1]
-            merged[name] = value if child is None else overlay(child, live.get(name), value)
+            child, current = children[name][1], live.get(name)
+            whole = child is None or current == value
+            merged[name] = value if whole else overlay(child, current, value)
         return merged
     if type(layout) is Items and type(live) is list and live:
         return _overlay_items(layout, live, applied) if applied else live

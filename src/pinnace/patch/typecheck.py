@@ -8,6 +8,7 @@ from pinnace.patch.layout import Items, Unkeyed, layout_of
 from pinnace.patch.wording import go_type, go_value
 from pinnace.schema.model import Shape, Type
 
+_STRING = Shape.STRING
 _NUMBERS = (int, float)
 _ACCEPTED: dict[Shape, tuple[type, ...]] = {
     **dict.fromkeys((Shape.STRING, Shape.BYTES), (str,)),
@@ -42,12 +43,14 @@ def _check(type_: Type, value: Any) -> Problems:
 
 
 def _check_members(type_: Type, value: dict[str, Any]) -> Problems:
-    problems = []
+    problems: Problems = []
     for name, child in value.items():
         member = type_.members.get(name)
         child_type = member.type if member else type_.items
         if child_type is None:
             return [*problems, (f".{name}", "field not declared in schema")]
+        if type(child) is str and child_type.shape is _STRING:
+            continue
         for path, text in _check(child_type, child):
             problems.append((f".{name}{path}", text))
     return problems
@@ -55,7 +58,7 @@ def _check_members(type_: Type, value: dict[str, Any]) -> Problems:
 
 def _check_items(type_: Type, items: list[Any]) -> Problems:
     layout = layout_of(type_)
-    problems = []
+    problems: Problems = []
     seen = set()
     for number, item in enumerate(items):
         try:
