@@ -25,7 +25,7 @@ ANNOTATIONS = {
     "metrics": [
         {"type": "Resource", "resource": {"name": "memory", "targetAverageValue": "1Gi"}},
         {"type": "Pods", "pods": {"metricName": "requests", "targetAverageValue": "3"}},
-        {"type": "Object", "object": {"target": SERVICE, "metricName": "a", "averageValue": "3"}},
+        {"type": "Object", "object": {"target": SERVICE, "metricName": "a", "targetValue": "3"}},
         {"type": "External", "external": {"metricName": "queue", "targetValue": "3"}}],
     "behavior": {"ScaleUp": {"Policies": [{"Type": "Pods", "Value": 1, "PeriodSeconds": 9}]}},
     "conditions": [CONDITION],

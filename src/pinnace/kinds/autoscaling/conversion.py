@@ -145,10 +145,7 @@ def _nested(flat: Object, side: str) -> Object:
             holder[last] = flat[source].get(name, zero)
         if side == "target":
             nested[side]["type"] = _target_type(source, nested[side])
-            if source == "object" and nested[side]["type"] == "AverageValue":
-                nested[side]["value"] = (
-                    None if nested[side]["value"] == "0" else nested[side]["value"]
-                )
+
     return metric
 
 

@@ -100,7 +100,7 @@ class _V1(Strategy):
     def to_stored(self, autoscaler: Object) -> Object:
         converted, meta = conversion.to_v2(autoscaler), autoscaler["metadata"]
         _default(converted)
-        # The round trip loses a little, so a half that the write leaves alone stays as it is stored.
+        # The round trip loses a little, so a half that the write leaves alone stays as stored.
         if record := self.resource.collection.get(key_of(meta["namespace"], meta["name"])):
             stored = record.load()
             seen = conversion.to_v2(conversion.to_v1(stored))

@@ -29,7 +29,8 @@ def validate_spec(spec: Field, old: Field) -> Iterator[FieldError]:
         yield from _validate_metric(metric)
     if least.value == 0 and not any(m["type"].value in ("Object", "External") for m in metrics):
         yield metrics.forbidden(
-            "must specify at least one Object or External metric to support scaling to zero replicas"
+            "must specify at least one Object or External metric to support scaling to zero "
+            "replicas"
         )
     for name in ("scaleUp", "scaleDown"):
         if name in spec["behavior"]:
