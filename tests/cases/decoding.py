@@ -47,7 +47,8 @@ def case_wrong_types(api):
         {"resources": {"limits": {"cpu": True}}}, {"resources": {"limits": {"cpu": "1Ei1"}}},
         {"livenessProbe": {"httpGet": {"port": True}}}, {"livenessProbe": {"exec": 1}},
         {"livenessProbe": {"httpGet": {"port": 1.5}}}, {"securityContext": 1},
-        {"securityContext": {"capabilities": {"add": [1]}}}, {"envFrom": [{"secretRef": {"name": 1}}]},
+        {"securityContext": {"capabilities": {"add": [1]}}},
+        {"envFrom": [{"secretRef": {"name": 1}}]},
         {"tty": 1, "name": 1}, {"tty": 1, "resources": {"limits": {"cpu": "x"}}},
     ]  # fmt: skip
     for container in containers:

@@ -14,7 +14,7 @@ def test_depth(parse, opening, closing):
     deepest = parse(nested(json.MAX_DEPTH))
     assert json.dump({"type": "ADDED", "object": {"items": [deepest]}})
     for depth in (json.MAX_DEPTH + 1, 1100, 400_000):
-        with pytest.raises(DecodeError, match="exceeded max.* depth"):
+        with pytest.raises(DecodeError, match=r"exceeded max.* depth"):
             parse(nested(depth))
 
 

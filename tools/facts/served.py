@@ -1,5 +1,6 @@
 """What a fresh reference serves: its groups, resources, schemas and first objects."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -15,6 +16,8 @@ BOOTSTRAPPED = {
     "flowcontrol.apiserver.k8s.io/v1": ("flowschemas", "prioritylevelconfigurations"),
     "scheduling.k8s.io/v1": ("priorityclasses",),
 }
+# Served only in place of an older release, each with the priority that it had there.
+OLDER_VERSIONS = {"flowcontrol.apiserver.k8s.io": {"v1beta3": 18, "v1beta2": 15}}
 KINDS = "x-kubernetes-group-version-kind"
 WRITTEN_METADATA = ("name", "namespace", "labels", "annotations")
 
@@ -56,13 +59,20 @@ def discovery(get: Get) -> dict[str, Any]:
         name = group["name"]
         own = [specs[f"{each['version']}.{name}"] for each in group["versions"]]
         versions = {spec["version"]: spec["versionPriority"] for spec in own}
+        versions |= OLDER_VERSIONS.get(name, {})
         groups.append(
             {"name": name, "priority": own[0]["groupPriorityMinimum"], "versions": versions}
         )
-        for version in versions:
+        for version in [spec["version"] for spec in own]:
             listed = get(f"/apis/{name}/{version}" if name else f"/api/{version}")
             resources[listed["groupVersion"]] = listed["resources"]
     return {"groups": groups, "resources": resources}
+
+
+def gates(metrics: str) -> dict[str, bool]:
+    """Whether each feature gate is on by default."""
+    found = re.findall(r'^kubernetes_feature_enabled{name="(\w+)".* (\d)$', metrics, re.MULTILINE)
+    return {name: on == "1" for name, on in found}
 
 
 def first_objects(get: Get) -> dict[str, Any]:

@@ -20,7 +20,8 @@ def table_files() -> dict[str, str]:
 
         def get(path: str) -> Any:
             connection.request("GET", path, headers={"Authorization": "Bearer admin"})
-            return json.load(connection.getresponse())
+            body = connection.getresponse().read()
+            return body.decode() if path == "/metrics" else json.loads(body)
 
         return _files(Program(REFERENCE_BIN / "kube-apiserver"), get)
 
@@ -31,6 +32,7 @@ def _files(program: Program, get: served.Get) -> dict[str, str]:
         "types.json": layout(TypeTable(program.structs(), served.schemas(get)).build(), 4),
         "discovery.json": layout(served.discovery(get), 3),
         "routes.json": layout(served.routes(get), 2),
+        "gates.json": json.dumps(served.gates(get("/metrics")), indent=0),
         "objects.json": layout(served.first_objects(get), 2),
         "etcd.json": layout(messages.etcd(image), 2),
         "gnostic.json": layout(messages.gnostic(image), 2),

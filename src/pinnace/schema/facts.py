@@ -20,7 +20,7 @@ RAW_EXTENSION = "io.k8s.apimachinery.pkg.runtime.RawExtension"
 class GroupFacts:
     name: str
     priority: int  # its APIServices' groupPriorityMinimum
-    versions: dict[str, int]  # each with its versionPriority, the preferred one first
+    versions: dict[str, int]  # with their priorities; some are served only for an older release
 
 
 @dataclass(frozen=True)
