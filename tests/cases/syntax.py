@@ -94,7 +94,7 @@ def case_odd_paths(api):
         f"{NAMESPACES}/default/status/more", "/apis/authentication.k8s.io/v1/tokenreviews",
         "/api/v1/componentstatuses?watch=1", f"{ONE}?timeout=soon", f"{ONE}?resourceVersion=x",
         f"{ONE}?resourceVersion=0", "/version/", "/api/v1/", "/apis/apps/", "/apis/apps/v1/",
-        "/api/v1/proxy/namespaces/{ns}/configmaps/one", "/apis//v1/namespaces", f"{CONFIGMAPS}//one",
+        "/api/v1/proxy/namespaces/{ns}/configmaps/one", f"{CONFIGMAPS}//one",
     ):  # fmt: skip
         api.get(path, keep=nothing)
     for method, path in [

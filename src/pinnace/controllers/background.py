@@ -69,7 +69,8 @@ async def _repeat(
         if succeeded:
             retry = _FIRST_RETRY
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(changed.wait(), every)
+                async with asyncio.timeout(every):
+                    await changed.wait()
         else:
             await asyncio.sleep(retry)
             retry = min(2 * retry, _LAST_RETRY)

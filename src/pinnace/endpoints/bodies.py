@@ -85,10 +85,13 @@ def _decode(call: Call, form: Form, media: str, data: bytes) -> Object:
             api_version, kind, raw = envelope.unwrap(data)
         else:
             value, duplicates = _parse(call, media, data)
+            value = {} if value is None else value
             api_version, kind = _type_of(value)
     except DecodeError as error:
+        step = "couldn't get version/kind; json parse error: " * (media == JSON)
         raise errors.bad_request(
-            f"the object provided is unrecognized (must be of type {form.kind}): {error}"
+            f"the object provided is unrecognized (must be of type {form.kind}): {step}{error} "
+            f"({_summary(data)})"
         ) from None
     try:
         form.check_kind(api_version, kind)
@@ -106,6 +109,11 @@ def _decode(call: Call, form: Form, media: str, data: bytes) -> Object:
             f"{kind or form.kind} in version {version} cannot be handled as a {form.kind}: {error}"
         ) from None
     return obj
+
+
+def _summary(data: bytes) -> str:
+    start = data[:30].decode(errors="replace") if data.startswith(b"{") else data[:30].hex()
+    return (start or "<empty>") + " ..." * (len(data) > 30)
 
 
 def _type_of(value: Any) -> tuple[str, str]:
@@ -150,7 +158,7 @@ async def read_delete_options(exchange: Exchange) -> Object:
         else:
             options = _DELETE_OPTIONS.conform(_parse(exchange.call, media, data)[0])
     except DecodeError as error:
-        raise errors.bad_request(f"the body does not hold DeleteOptions: {error}") from None
+        raise errors.unexplained(f"the body does not hold DeleteOptions: {error}") from None
     exchange.received = lambda: {"kind": "DeleteOptions", "apiVersion": "v1"} | options
     for name in ("kind", "apiVersion", "ignoreStoreReadErrorWithClusterBreakingPotential"):
         options.pop(name, None)

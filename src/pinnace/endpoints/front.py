@@ -8,7 +8,7 @@ from pinnace.endpoints.exchange import Answer, Exchange, Filter, Handler
 from pinnace.meta import log
 from pinnace.meta.errors import ApiError, internal
 from pinnace.meta.text import quote
-from pinnace.transport.http import Headers, Request, Tunnel, Upgrade
+from pinnace.transport.http import Headers, Request, Tunnel, Upgrade, close_body
 
 _WARNING_CHARACTERS = 4096  # past this in all, each warning is cut short
 _CUT_WARNING = 256
@@ -83,8 +83,7 @@ class _Followed(AsyncIterator[bytes]):
 
     async def aclose(self) -> None:
         self._exchange.end()
-        if close := getattr(self._body, "aclose", None):
-            await close()
+        await close_body(self._body)
 
 
 def _warning_headers(warnings: list[str]) -> Headers:

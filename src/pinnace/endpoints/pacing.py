@@ -17,7 +17,7 @@ def limit_time(longest: float, inner: Handler, exchange: Exchange) -> Awaitable[
     if not exchange.is_long_running:
         if "timeout" in exchange.query:
             exchange.seconds = min(_asked_seconds(exchange.query["timeout"][0]) or longest, longest)
-        # exchange.request.limit_time(exchange.seconds, partial(_late, exchange))
+        exchange.request.limit_time(exchange.seconds, partial(_late, exchange))
     return inner(exchange)
 
 

@@ -10,7 +10,7 @@ from pinnace.endpoints.negotiation import METADATA, PROTOBUF, TABLE, Representat
 from pinnace.meta import errors
 from pinnace.meta.objects import Object
 from pinnace.meta.text import quote
-from pinnace.registry.columns import CREATED_AT, NAME
+from pinnace.registry.columns import NO_CELL
 from pinnace.registry.form import Form
 from pinnace.registry.options import text_of
 from pinnace.registry.strategy import Strategy
@@ -75,8 +75,7 @@ class TableView(View):
     def __init__(self, form: Form, how: Representation, exchange: Exchange) -> None:
         super().__init__(Form(how.api_version, TABLE), how, TABLE)
         self.items_key = "rows"
-        self._strategy = form if isinstance(form, Strategy) else None
-        self._columns = form.columns if isinstance(form, Strategy) else (NAME, CREATED_AT)
+        self._shown = form
         self._has_shown_columns = False
         self._include = text_of(exchange.query, "includeObject") or "Metadata"
         if self._include not in ("Metadata", "Object", "None"):
@@ -91,7 +90,7 @@ class TableView(View):
     def list_head(self, metadata: Object) -> Object:
         # A watch defines the columns in its first event only.
         shown, self._has_shown_columns = self._has_shown_columns, True
-        columns = None if shown else [column.definition() for column in self._columns]
+        columns = None if shown else [column.definition() for column in self._shown.columns]
         return super().list_head(metadata) | {"columnDefinitions": columns}
 
     def _json(self, record: Record) -> bytes:
@@ -100,8 +99,9 @@ class TableView(View):
 
     def _row(self, record: Record) -> Object:
         obj = record.load()
-        row: Object = {"cells": [column.cell(obj) for column in self._columns]}
-        if self._strategy and (conditions := self._strategy.row_conditions(obj)):
+        cells = [column.cell(obj) for column in self._shown.columns]
+        row: Object = {"cells": cells[:-1] if cells[-1] is NO_CELL else cells}
+        if conditions := self._shown.row_conditions(obj):
             row["conditions"] = conditions
         if self._include == "Metadata":
             obj = {

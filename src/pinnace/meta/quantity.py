@@ -91,6 +91,8 @@ def parse_quantity(text: str) -> Quantity:
     else:
         raise ValueError("unable to parse quantity's suffix")
     scale = exponent - len(fraction)
+    if scale < -9 and not text.removesuffix(suffix).strip("+-."):
+        raise ValueError("unable to parse numeric part of quantity")
     nanos = number * 10 ** (scale + 9) if scale >= -9 else _divide_up(number, 10 ** (-9 - scale))
     # Text that looks canonical at a glance is kept as it came, even "+1" and "1.500".
     kept = len(digits) <= 18 and scale >= -9 and not scale % 3 and digits[0] != "0"

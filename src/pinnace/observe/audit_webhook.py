@@ -54,7 +54,8 @@ class AuditWebhook:
     async def _send_batches(self) -> None:
         while not self._closing:
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._due.wait(), self._batching.wait)
+                async with asyncio.timeout(self._batching.wait):
+                    await self._due.wait()
             self._due.clear()
             while batch := self._waiting[: self._batching.size]:
                 try:

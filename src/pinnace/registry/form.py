@@ -1,16 +1,20 @@
 """A kind of object that a request or an answer may hold."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
 from pinnace.codec.canonical import canonical
 from pinnace.codec.errors import DecodeError
 from pinnace.meta.objects import Object, split_api_version
+from pinnace.registry.columns import CREATED_AT, NAME, Column
 from pinnace.schema import facts
 from pinnace.schema.model import Type
 
 
 class Form:
+    columns: Sequence[Column] = (NAME, CREATED_AT)
+
     def __init__(self, api_version: str, kind: str) -> None:
         self.api_version = api_version
         self.kind = kind
@@ -34,6 +38,10 @@ class Form:
 
     def default(self, obj: Object) -> None:
         """Fills in what a canonical object leaves out."""
+
+    def row_conditions(self, obj: Object) -> list[Object]:
+        """The conditions of the object's row in a Table."""
+        return []
 
     def accept(self, value: Object, unknown: list[str] | None = None) -> Object:
         """Any value as the verbs need it: typed, conformed and defaulted."""

@@ -8,6 +8,7 @@ from pinnace.meta.fields import Errors
 from pinnace.meta.objects import Object
 from pinnace.patch.ownership import Scope
 from pinnace.registry.attempt import Attempt
+from pinnace.registry.columns import NAME, NO_CELL, Column
 from pinnace.registry.form import Form
 
 
@@ -36,6 +37,18 @@ class Action:
     keeps_uid: bool = False  # a Binding's uid is a precondition
 
 
+class _Scale(Form):
+    columns = (
+        Column("Name", NAME.cell),
+        Column("Desired", lambda scale: scale["spec"].get("replicas", 0), "integer"),
+        Column("Available", lambda scale: scale["status"]["replicas"], "integer"),
+        Column("Age", lambda scale: NO_CELL),
+    )
+
+
+SCALE = _Scale("autoscaling/v1", "Scale")
+
+
 @dataclass(frozen=True)
 class Scaling:
     """The `scale` subresource. `selector` gives the object's label selector as text."""
@@ -43,7 +56,7 @@ class Scaling:
     selector: Callable[[Object], str]
     replicas_path: str = "spec.replicas"
     status_replicas_path: str = "status.replicas"
-    form: Form = Form("autoscaling/v1", "Scale")  # noqa: RUF009 (it never changes)
+    form: Form = SCALE
     scope: Scope = Scope.ALL
 
 

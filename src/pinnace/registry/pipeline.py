@@ -21,7 +21,7 @@ from pinnace.registry.call import Call
 from pinnace.registry.changes import settle_namespace
 from pinnace.registry.parts import Facet
 from pinnace.registry.resource import Resource
-from pinnace.storage.errors import Stale, TooLarge
+from pinnace.storage.errors import OutcomeUnknown, Stale, TooLarge
 from pinnace.storage.record import Record
 
 T = TypeVar("T")
@@ -121,7 +121,8 @@ def _validate_metadata(attempt: Attempt) -> Iterator[FieldError]:
     else:
         yield from validate_metadata_change(meta, attempt.old["metadata"])
     yield from validate_metadata(meta)
-    if "finalizers" in meta.value and resource.strategy.standard_finalizers and attempt.old is None:
+    strict = resource.strategy.standard_finalizers and not attempt.call.subresource
+    if strict and "finalizers" in meta.value:
         for finalizer in meta["finalizers"]:
             if "/" not in finalizer.value and finalizer.value not in _STANDARD_FINALIZERS:
                 yield finalizer.invalid(
@@ -157,6 +158,8 @@ async def settled(attempt: Attempt, work: Coroutine[Any, Any, T]) -> T:
     """Keeps or releases what the attempt has reserved, by how its work ends."""
     try:
         result = await work
+    except OutcomeUnknown:  # it may yet land; if it does not, a repair loop frees what it took
+        raise
     except (errors.ApiError, Stale):
         for release in reversed(attempt.on_failure):
             await release()

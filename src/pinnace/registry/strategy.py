@@ -41,7 +41,6 @@ class Strategy(Form):
     ttl: float | None = None
     selectable: Mapping[str, str] = {}  # stored fields to select by, and the text of an absent one
     field_aliases: Mapping[str, str] = {}  # this version's names for them, where those differ
-    columns: Sequence[Column] = (NAME, CREATED_AT)
     # For a kind that is never stored: makes its objects on each read.
     compute: Callable[[], Awaitable[list[Object]]] | None = None
 
@@ -158,7 +157,3 @@ class Strategy(Form):
 
     def _converted(self, record: Record) -> Record:
         return Record.of(self.accept(self.from_stored(record.load())), record.fields)
-
-    def row_conditions(self, obj: Object) -> list[Object]:
-        """The conditions of the object's row in a Table."""
-        return []

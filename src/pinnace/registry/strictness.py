@@ -19,5 +19,8 @@ def judge_fields(call: Call, duplicates: Sequence[str], unknown: Sequence[str]) 
         return
     problems = [*duplicates, *(f"unknown field {quote(path)}" for path in unknown[:_MOST_REPORTED])]
     if call.options.get("fieldValidation") == "Strict":
+        if duplicates and duplicates[0].startswith("line "):  # YAML's are one error between them
+            joined = "\n  ".join(["yaml: unmarshal errors:", *duplicates[:_MOST_REPORTED]])
+            problems[: len(duplicates)] = [joined]
         raise DecodeError(f"strict decoding error: {', '.join(problems[:_MOST_REPORTED])}")
     call.warnings += problems[:_MOST_REPORTED]

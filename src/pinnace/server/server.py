@@ -94,13 +94,13 @@ class Server:
     async def _listen(self) -> None:
         options, registry, credentials = self.options, self.registry, self.credentials
         client_cas = [CaBundle(path) for path in credentials.client_ca_files()]
+        tls = build_tls(options, credentials, client_cas)
         authentication = build_authenticator(
             options,
             registry,
             b"\n".join(ca.pem for ca in client_cas),
             credentials.signing_key_file(),
         )
-        tls = build_tls(options, credentials, client_cas)
         self.router = build_router(options, registry, self._health)
         front = await build_front(
             options, registry, authentication, self.router, self._background, self._closing
