@@ -256,3 +256,30 @@ def case_fields_selected_through_a_webhook(api):
         api.get(query(path, fieldSelector="spec.host=x"))
         api.delete(crd_path(api), keep=nothing)
         api.until("gone", lambda: api.get(crd_path(api), record=False).code == 404, 30)
+
+
+def case_conversions_that_are_refused(api):
+    faults = {
+        "kind": {"kind": "Gadget"},
+        "version": {"apiVersion": "a/b"},
+        "name": {"metadata": {"name": "other"}},
+    }
+    labels = {"label": {"a b": "c"}, "number": {"a": 1}, "list": []}
+
+    def convert(request):
+        answer = convert_address(request)
+        objects, fault = answer["convertedObjects"], request["objects"][0]["spec"].get("host")
+        objects[0] |= faults.get(fault, {})
+        if fault in labels:
+            objects[0]["metadata"]["labels"] = labels[fault]
+        changes = {"count": {"convertedObjects": []}, "status": {"result": {}}, "uid": {"uid": "x"}}
+        return answer | changes.get(fault, {})
+
+    with Backend(api, reviewer(convert)) as backend:
+        versions = crd_version(), crd_version(name="v2")
+        install(api, *versions, conversion=webhook(backend.client_config()))
+        for fault in (*faults, *labels, "count", "status", "uid"):
+            body = widget(api, "one", {"host": fault}, apiVersion=f"{group(api)}/v2")
+            note_message(api, api.post(widgets(api, "v2"), body))
+        api.delete(crd_path(api), keep=nothing)
+        api.until("gone", lambda: api.get(crd_path(api), record=False).code == 404, 30)

@@ -49,7 +49,8 @@ def schema(rng, depth=0):
         "required": ["a"], "maximum": 1e300, "multipleOf": rng.choice([0, 1e-300, 2]),
         "maxItems": 1, "minProperties": 1, "pattern": "a", "not": {"required": ["b"]},
         "anyOf": [{"properties": {"a": {"enum": [0]}}}, {"items": {"maxLength": 0}}],
-        "allOf": [{"minimum": 1}], "additionalProperties": rng.choice([True, False, {"type": "string"}]),
+        "allOf": [{"minimum": 1}],
+        "additionalProperties": rng.choice([True, False, {"type": "string"}]),
         "items": rng.choice([[{}], {}, True]), "type": rng.choice(["", "null"]), PRESERVE: True,
         EMBEDDED: True, INT_OR_STRING: True, MAP_TYPE: "atomic", LIST_KEYS: ["a"],
         LIST_TYPE: rng.choice(["map", "set"]),
@@ -85,8 +86,8 @@ def test_any_accepted_schema_can_judge_any_object():
 
 def test_any_path_is_refused_or_can_be_followed():
     rng, found = random.Random(2), 0
-    pieces = [".a", ".b", "..", ".*", "[", "]", "[0]", "[-1:]", "[*]", "[?(", ")]", "@", "==", "<",
-              "'a'", '"', ",", ":", "1", "1.1.", "true", "\\", " ", "}", "[?(@.a)]", "é"]  # fmt: skip
+    tokens = ".a .b .. .* [ ] [0] [-1:] [*] [?( )] @ == < , : 1 1.1. true } [?(@.a)] é"
+    pieces = [*tokens.split(), "'a'", '"', "\\", " "]
     for _ in range(20_000):
         try:
             path = JsonPath("".join(rng.choices(pieces, k=rng.randint(1, 6))))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from pinnace.crds.conditions import APPROVAL, approval, has_broken_ca_bundle, holds
+from pinnace.crds.definition import REVIEW_VERSIONS
 from pinnace.crds.embedded import check_kind
 from pinnace.crds.schema_checks import check_root_with_status
 from pinnace.meta import names
@@ -12,7 +13,6 @@ from pinnace.meta.objects import Object, dig
 from pinnace.meta.text import byte_length
 
 MAX_SELECTABLE_FIELDS = 8
-REVIEW_VERSIONS = ("v1", "v1beta1")
 
 _COLUMN_TYPES = ("boolean", "date", "integer", "number", "string")
 _COLUMN_FORMATS = ("byte", "date", "date-time", "double", "float", "int32", "int64", "password")

@@ -40,7 +40,7 @@ class Objects:
     def _webhook(self) -> ConversionWebhook:
         from pinnace.crds.conversion import ConversionWebhook
 
-        return ConversionWebhook(self._definition)
+        return ConversionWebhook(self._definition, self._definition.webhook or {})
 
     def root(self, version: str) -> Node:
         if version not in self._roots:

@@ -142,7 +142,7 @@ class Pruner:
 
 
 def fill_defaults(node: Node, value: Any) -> bool:
-    """Sets what is absent, or null and not nullable, and says whether pruning would now change it."""
+    """Sets what is absent, or null and not nullable. Says whether to prune the value again."""
     filled = False
     children: Iterable[tuple[Any, Any]]
     step: Any

@@ -1,4 +1,4 @@
-"""Converts a built-in object between its versions, whose managers know its fields by other names."""
+"""Converts a built-in object between its versions, whose managers name its fields differently."""
 
 from pinnace.meta.objects import Object, split_api_version
 from pinnace.registry.resource import Resource
