@@ -1,10 +1,10 @@
 """Who sent a request: a front proxy's word, a client certificate, a bearer token, or nobody."""
 
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pinnace.auth import jwt, pem
+from pinnace.auth import jwt
 from pinnace.auth.bearer import Tokens
 from pinnace.auth.certificate import subject_of
 from pinnace.auth.front_proxy import FrontProxy
@@ -12,18 +12,12 @@ from pinnace.auth.login import Login, Rejected, authenticated
 from pinnace.auth.memo import Memo
 from pinnace.meta import clock, log
 from pinnace.registry.user import ANONYMOUS, User
-from pinnace.transport.http import Connection, Request
+from pinnace.transport.http import Connection, Request, header_tokens, wants_upgrade
+from pinnace.transport.tls import CaBundle
 
 _PROTOCOL_PREFIX = "base64url.bearer.authorization.k8s.io."
 _REMEMBERED_BYTES = 32 << 20
-
-
-@dataclass(frozen=True, eq=False)
-class Authorities:
-    """The CA bundles, as PEM."""
-
-    client: bytes
-    front_proxy: bytes
+_RECHECK_SECONDS = 1  # so that a CA taken out of its file stops vouching on open connections too
 
 
 @dataclass(frozen=True)
@@ -35,29 +29,29 @@ class Anonymous:
 class _Peer(NamedTuple):
     """What a connection's certificate is good for."""
 
-    user: User | None = None
-    is_proxy: bool = False
-    until: float = 0
+    user: User | None
+    is_proxy: bool
+    until: float
 
 
 class Authentication:
     def __init__(
         self,
-        authorities: Authorities,
+        client_cas: Sequence[CaBundle],
         front_proxy: FrontProxy,
         tokens: Tokens,
         anonymous: Anonymous,
     ) -> None:
-        # Replacing `authorities` takes effect on open connections too.
-        self.authorities = authorities
+        self.client_cas = client_cas
         self.front_proxy = front_proxy
         self._tokens = tokens
-        self._anonymous = anonymous
+        self.anonymous = anonymous
         self._logins: Memo[str, Login] = Memo(_REMEMBERED_BYTES)
 
     @property
-    def trusted_cas(self) -> bytes:
-        return self.authorities.client + b"\n" + self.authorities.front_proxy
+    def trusted_cas(self) -> list[CaBundle]:
+        """All that the TLS handshake must accept."""
+        return [*self.client_cas, *self.front_proxy.cas]
 
     def forget(self) -> None:
         """Has every token checked again, for when the rules for tokens change."""
@@ -67,12 +61,13 @@ class Authentication:
         """None means 401. A bad credential never counts as no credential."""
         connection = request.connection
         if connection.certificates:
-            peer: _Peer = connection.cache.get(self.authorities) or self._meet(connection)
-            if clock.now() <= peer.until:
-                if peer.is_proxy and (stated := self.front_proxy.user_of(request)):
-                    return authenticated(stated)
-                if peer.user:
-                    return peer.user
+            peer: _Peer | None = connection.cache.get(self)
+            if peer is None or clock.now() > peer.until:
+                peer = connection.cache[self] = self._meet(connection)
+            if peer.is_proxy and (stated := self.front_proxy.user_of(request)):
+                return authenticated(stated)
+            if peer.user:
+                return peer.user
         header = request.headers.get("authorization", "")
         login = self._logins.get(header)
         if login and login.holds():
@@ -87,29 +82,25 @@ class Authentication:
         except Rejected as rejected:
             log.error("Unable to authenticate the request", err=rejected)
             return None
-        paths = self._anonymous.paths
-        welcome = self._anonymous.enabled and (paths is None or request.path in paths)
+        paths = self.anonymous.paths
+        welcome = self.anonymous.enabled and (paths is None or request.path in paths)
         return ANONYMOUS if welcome else None
 
     def _meet(self, connection: Connection) -> _Peer:
         """CAs are told apart by their bytes: anyone can make one with another's name."""
 
-        def vouches(bundle: bytes) -> bool:
-            return bool(bundle) and not pem.certificates(bundle).isdisjoint(connection.certificates)
+        def vouched(cas: Sequence[CaBundle]) -> bool:
+            return any(ca.vouches_for(connection.certificates) for ca in cas)
 
-        try:
-            user, until = subject_of(connection.certificates)
-        except ValueError as error:
-            log.error("Unable to read a client certificate", err=error)
-            peer = _Peer()
-        else:
-            peer = _Peer(
-                authenticated(user) if user.name and vouches(self.authorities.client) else None,
-                vouches(self.authorities.front_proxy) and self.front_proxy.allows(user.name),
-                until,
-            )
-        connection.cache[self.authorities] = peer
-        return peer
+        now = clock.now()
+        user, expires = subject_of(connection)
+        return _Peer(
+            authenticated(user)
+            if now <= expires and user.name and vouched(self.client_cas)
+            else None,
+            now <= expires and vouched(self.front_proxy.cas) and self.front_proxy.allows(user.name),
+            min(now + _RECHECK_SECONDS, expires),
+        )
 
 
 def _bearer_token(header: str) -> str:
@@ -120,9 +111,9 @@ def _bearer_token(header: str) -> str:
 def _websocket_token(request: Request) -> str:
     """Browsers cannot set headers on a WebSocket, so they offer the token as a protocol."""
     headers = request.headers
-    if headers.get("upgrade", "").lower() != "websocket":
+    if not wants_upgrade(request) or headers["upgrade"].lower() != "websocket":
         return ""
-    offered = [name.strip() for name in headers.get("sec-websocket-protocol", "").split(",")]
+    offered = header_tokens(headers.get("sec-websocket-protocol", ""))
     others = [name for name in offered if not name.startswith(_PROTOCOL_PREFIX)]
     if len(others) == len(offered):
         return ""

@@ -24,7 +24,7 @@ class Tokens:
                 problems.append(str(rejected))
                 continue
             if login:
-                named = self.api_audiences if login.audiences is None else login.audiences
+                named = login.audiences or self.api_audiences
                 if shared := [audience for audience in named if audience in audiences]:
                     return replace(login, user=authenticated(login.user), audiences=shared)
         raise Rejected(join_messages(problems))

@@ -1,35 +1,26 @@
-"""Client certificates. TLS has verified the chain; this says whose CA it was and who it names."""
+"""Whom a client certificate names. TLS has verified its chain, and decoded it."""
 
 from hashlib import sha256
-from typing import NamedTuple
+from ssl import cert_time_to_seconds
 
 from pinnace.auth.login import CREDENTIAL_ID
 from pinnace.registry.user import User
+from pinnace.transport.http import Connection
 
 _UID_ATTRIBUTE = "1.3.6.1.4.1.57683.2"
 
 
-class Subject(NamedTuple):
-    user: User
-    until: float  # when the first certificate of the chain expires
-
-
-def subject_of(chain: tuple[bytes, ...]) -> Subject:
-    """Raises ValueError."""
-    from cryptography import x509
-
-    certificates = [x509.load_der_x509_certificate(der) for der in chain]
-
-    def values(oid: x509.ObjectIdentifier) -> list[str]:
-        return [str(part.value) for part in certificates[0].subject.get_attributes_for_oid(oid)]
-
-    names, uids = values(x509.NameOID.COMMON_NAME), values(x509.ObjectIdentifier(_UID_ATTRIBUTE))
-    if len(uids) > 1 or "" in uids:
-        raise ValueError("the subject may hold one UID, which cannot be empty")
-    user = User(
-        names[-1] if names else "",
-        "".join(uids),
-        tuple(values(x509.NameOID.ORGANIZATION_NAME)),
-        {CREDENTIAL_ID: [f"X509SHA256={sha256(chain[0]).hexdigest()}"]},
+def subject_of(connection: Connection) -> tuple[User, float]:
+    """The user, who may have no name, and when the certificate expires."""
+    assert connection.leaf
+    attributes = [pair for group in connection.leaf["subject"] for pair in group]
+    names, uids, groups = (
+        [value for key, value in attributes if key == wanted]
+        for wanted in ("commonName", _UID_ATTRIBUTE, "organizationName")
     )
-    return Subject(user, min(each.not_valid_after_utc.timestamp() for each in certificates))
+    clear = names and len(uids) <= 1 and "" not in uids
+    credential = f"X509SHA256={sha256(connection.certificates[0]).hexdigest()}"
+    user = User(
+        names[-1] if clear else "", "".join(uids), tuple(groups), {CREDENTIAL_ID: [credential]}
+    )
+    return user, cert_time_to_seconds(connection.leaf["notAfter"])

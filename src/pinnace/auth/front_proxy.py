@@ -6,10 +6,12 @@ from urllib.parse import unquote
 
 from pinnace.registry.user import User
 from pinnace.transport.http import Request
+from pinnace.transport.tls import CaBundle
 
 
 @dataclass(frozen=True)
 class FrontProxy:
+    cas: Sequence[CaBundle]
     allowed_names: Sequence[str]  # of the proxy's certificate; empty allows any
     username_headers: Sequence[str]
     uid_headers: Sequence[str]

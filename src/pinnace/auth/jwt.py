@@ -7,7 +7,10 @@ from typing import Any, NamedTuple
 
 import orjson
 
+from pinnace.auth.login import Rejected
 from pinnace.meta.objects import Object
+
+ALGORITHMS = [family + bits for family in ("RS", "PS", "ES") for bits in ("256", "384", "512")]
 
 _BASE64URL = re.compile("[A-Za-z0-9_-]*").fullmatch
 
@@ -40,6 +43,14 @@ def parse(text: str) -> Token | None:
 def serialize(header: Object, claims: Object, sign: Callable[[bytes], bytes]) -> str:
     signed = f"{pack(orjson.dumps(header))}.{pack(orjson.dumps(claims))}"
     return f"{signed}.{pack(sign(signed.encode()))}"
+
+
+def moment(claims: Object, name: str, absent: float) -> float:
+    """Raises Rejected."""
+    value = claims.get(name, absent)
+    if not isinstance(value, int | float):
+        raise Rejected(f"the {name} claim is not a number")
+    return value
 
 
 def strings(claim: Any) -> list[str] | None:

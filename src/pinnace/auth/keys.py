@@ -10,14 +10,13 @@ from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec, padding, rsa, utils
 
-from pinnace.auth.jwt import Token, pack, unpack
+from pinnace.auth.jwt import ALGORITHMS, Token, pack, unpack
 from pinnace.auth.pem import Block
 from pinnace.meta.objects import Object
 
 _HASHES = {"256": hashes.SHA256(), "384": hashes.SHA384(), "512": hashes.SHA512()}
 _CURVES = {"P-256": ec.SECP256R1(), "P-384": ec.SECP384R1(), "P-521": ec.SECP521R1()}
 _CURVE_ALGORITHMS = {"secp256r1": "ES256", "secp384r1": "ES384", "secp521r1": "ES512"}
-_RSA_ALGORITHMS = [family + bits for family in ("RS", "PS") for bits in _HASHES]
 _UNUSABLE = "only RSA keys and ECDSA keys on P-256, P-384 or P-521 can sign tokens"
 
 
@@ -95,7 +94,7 @@ class PublicKey:
         algorithm, signature = str(token.header.get("alg")), token.signature
         try:
             if isinstance(self.key, rsa.RSAPublicKey):
-                if algorithm not in _RSA_ALGORITHMS:
+                if algorithm not in ALGORITHMS or algorithm.startswith("ES"):
                     return False
                 digest = _HASHES[algorithm[2:]]
                 pss = padding.PSS(padding.MGF1(digest), padding.PSS.AUTO)

@@ -29,7 +29,7 @@ class Login:
     user: User
     until: float = inf
     evidence: Sequence[Evidence] = ()
-    audiences: Sequence[str] | None = None  # None for a token that names none: it is for the API
+    audiences: Sequence[str] = ()  # a token that names none is for the API
 
     def holds(self) -> bool:
         """Whether checking the credential again would be sure to give the same result."""

@@ -47,9 +47,7 @@ class NodeAuthorizer:
     def _common_rules(self) -> list[Object]:
         """As the default role has them, whatever has since been done to that role."""
         roles = facts.bootstrap_objects("clusterroles")
-        rules: list[Object]
-        (rules,) = (role["rules"] for role in roles if role["metadata"]["name"] == "system:node")
-        return rules
+        return next(list(r["rules"]) for r in roles if r["metadata"]["name"] == "system:node")
 
     async def authorize(self, call: Call) -> Decision:
         node = call.user.node_name

@@ -28,14 +28,6 @@ def blocks(pem: bytes) -> list[Block]:
     return found
 
 
-def certificates(pem: bytes) -> frozenset[bytes]:
-    """The DER of each certificate. Raises ValueError if there is none."""
-    found = frozenset(der for label, der in blocks(pem) if label == "CERTIFICATE")
-    if not found:
-        raise ValueError("it holds no PEM certificate")
-    return found
-
-
 def _is_sequence(der: bytes) -> bool:
     if len(der) < 2 or der[0] != _SEQUENCE:
         return False

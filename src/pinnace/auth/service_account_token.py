@@ -14,7 +14,7 @@ from pinnace.kinds.core.accounts import account_groups, account_of, account_user
 from pinnace.meta import clock, log
 from pinnace.meta.errors import ApiError
 from pinnace.meta.objects import Object, dig, key_of
-from pinnace.meta.text import quote
+from pinnace.meta.text import quote, quote_all
 from pinnace.registry.registry import Registry
 from pinnace.registry.user import User
 
@@ -76,8 +76,8 @@ class ServiceAccountTokens:
         named = parsed.audiences or self.api_audiences
         if set(named).isdisjoint(audiences):
             raise Rejected(
-                f"token audiences {_listed(named)} is invalid for the target audiences "
-                + _listed(audiences)
+                f"token audiences {quote_all(named)} is invalid for the target audiences "
+                + quote_all(audiences)
             )
         await self.registry.store.catch_up()
         inquiry = _Inquiry(self.registry)
@@ -141,12 +141,12 @@ class ServiceAccountTokens:
 
 def _bound_user(claims: Object, inquiry: _Inquiry) -> User:
     now = clock.now()
-    inquiry.until = _moment(claims, "exp", inf) + _LEEWAY
-    if now + _LEEWAY < _moment(claims, "nbf", 0):
+    inquiry.until = jwt.moment(claims, "exp", inf) + _LEEWAY
+    if now + _LEEWAY < jwt.moment(claims, "nbf", 0):
         raise Rejected("service account token is not valid yet")
     if now > inquiry.until:
         raise Rejected("service account token has expired")
-    if now + _LEEWAY < _moment(claims, "iat", 0):
+    if now + _LEEWAY < jwt.moment(claims, "iat", 0):
         raise Rejected("service account token is issued in the future")
     private = claims.get("kubernetes.io")
     namespace = str(dig(private, "namespace") or "")
@@ -168,19 +168,8 @@ def _bound_user(claims: Object, inquiry: _Inquiry) -> User:
     return User(name, meta["uid"], account_groups(namespace), extra)
 
 
-def _moment(claims: Object, name: str, absent: float) -> float:
-    value = claims.get(name, absent)
-    if not isinstance(value, int | float):
-        raise Rejected(f"the {name} claim is not a number")
-    return value
-
-
 def _legacy_claim(claims: Object, name: str, what: str) -> str:
     value = claims.get(f"kubernetes.io/serviceaccount/{name}")
     if not value or not isinstance(value, str):
         raise Rejected(f"{what} claim is missing")
     return value
-
-
-def _listed(texts: Sequence[str]) -> str:
-    return f"[{' '.join(map(quote, texts))}]"

@@ -1,6 +1,7 @@
 """Static tokens, from lines of `token,user,uid,"group,group"`."""
 
 import csv
+import io
 from collections.abc import Sequence
 
 from pinnace.auth.login import Login
@@ -9,10 +10,12 @@ from pinnace.registry.user import User
 
 
 class TokenFile:
-    def __init__(self, text: str) -> None:
+    def __init__(self, data: bytes) -> None:
         """Raises ValueError, whose message holds no token."""
         self._logins: dict[str, Login] = {}
-        reader = csv.reader(text.splitlines(keepends=True), strict=True)
+        reader = csv.reader(
+            io.StringIO(data.decode("utf-8-sig", "replace"), newline=""), strict=True
+        )
         try:
             for row in filter(None, reader):
                 self._add(row, reader.line_num)

@@ -2,13 +2,14 @@
 
 import asyncio
 import contextlib
-from collections.abc import Awaitable, Callable, Coroutine, Iterable
+from collections.abc import Awaitable, Callable, Container, Coroutine, Iterable
 from typing import Any
 
 from pinnace.meta import log
 from pinnace.meta.errors import ApiError
 from pinnace.storage.collection import Collection
 from pinnace.storage.errors import Stale
+from pinnace.storage.record import Record
 
 _FIRST_RETRY, _LAST_RETRY = 0.05, 10.0
 _FAREWELL_SECONDS = 2
@@ -30,11 +31,17 @@ class Background:
         reconcile: Callable[[], Awaitable[object]],
         every: float | None = 60,
         watching: Iterable[Collection] = (),
+        keys: Container[str] | None = None,
     ) -> None:
         """Reconciles now, and then on each change, at each interval, and soon after a failure."""
         changed = asyncio.Event()
+
+        def notice(old: Record | None, new: Record | None) -> None:
+            if keys is None or ((record := new or old) and record.key in keys):
+                changed.set()
+
         for collection in watching:
-            collection.observe(lambda old, new: changed.set())
+            collection.observe(notice)
         changed.clear()
         succeeded = await _try(what, reconcile)
         self.spawn(_repeat(what, reconcile, every, changed, succeeded))

@@ -18,6 +18,11 @@ def quote(text: str) -> str:
     return '"' + "".join(map(_escape, text)) + '"'
 
 
+def quote_all(texts: Iterable[str]) -> str:
+    """Go's %q of a list."""
+    return f"[{' '.join(map(quote, texts))}]"
+
+
 def _escape(character: str) -> str:
     if character in _ESCAPES:
         return _ESCAPES[character]

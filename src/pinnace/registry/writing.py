@@ -1,12 +1,12 @@
 """create and update, patches included."""
 
-import random
 from collections.abc import Callable
 from dataclasses import replace
 
 from pinnace.meta import errors
 from pinnace.meta.fields import Field
 from pinnace.meta.objects import Object
+from pinnace.meta.suffix import random_suffix
 from pinnace.patch.ownership import track_update
 from pinnace.registry import deleting, pipeline, scaling
 from pinnace.registry.attempt import Attempt
@@ -22,7 +22,6 @@ from pinnace.storage.record import Record
 _SET_BY_SERVER = (
     "uid", "creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds", "selfLink",
 )  # fmt: skip
-_NAME_LETTERS = "bcdfghjklmnpqrstvwxz2456789"  # no vowels, so that no word is spelt by chance
 _NAME_TRIES = 8
 _MODIFIED = (
     "the object has been modified; please apply your changes to the latest version and try again"
@@ -40,7 +39,7 @@ async def create(call: Call, resource: Resource, body: Body) -> Record:
         meta = attempt.obj["metadata"]
         generated = "name" not in meta and "generateName" in meta
         if generated:
-            meta["name"] = meta["generateName"][:58] + "".join(random.choices(_NAME_LETTERS, k=5))
+            meta["name"] = meta["generateName"][:58] + random_suffix()
         call.name = meta.get("name", "")
         try:
             return await pipeline.to_its_end(resource, pipeline.settled(attempt, _insert(attempt)))

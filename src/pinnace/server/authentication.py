@@ -1,62 +1,95 @@
-"""Builds the authenticators that the flags ask for."""
+"""Builds the authenticators that the flags, and an AuthenticationConfiguration, ask for."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
-from pinnace.auth import keyring, pem
-from pinnace.auth.authentication import Anonymous, Authentication, Authorities
+from pinnace.auth import keyring
+from pinnace.auth.authentication import Anonymous, Authentication
 from pinnace.auth.bearer import Tokens
 from pinnace.auth.bootstrap_token import BootstrapTokens
 from pinnace.auth.front_proxy import FrontProxy
 from pinnace.auth.login import TokenSource
+from pinnace.auth.oidc.tokens import IdTokens
 from pinnace.auth.service_account_token import ServiceAccountTokens
 from pinnace.auth.token_file import TokenFile
 from pinnace.auth.token_issuer import Issuer
-from pinnace.meta import log
 from pinnace.registry.registry import Registry
-from pinnace.server.files import load
+from pinnace.server.files import Section, load, read_document
 from pinnace.server.options.flag import OptionError
 from pinnace.server.options.parser import Options
+from pinnace.transport.client import Client
+from pinnace.transport.tls import CaBundle
 
 
-def build_authenticator(
-    options: Options, registry: Registry, client_ca: bytes, signing_key: Path
-) -> Authentication:
-    """Also gives the registry its token reviewer and issuer."""
-    registry.token_issuer = issuer = _issuer(options, signing_key)
-    sources: list[TokenSource] = []
-    if path := options.token_auth_file:
-        sources.append(load("token-auth-file", path, lambda d: TokenFile(d.decode("utf-8-sig"))))
-    sources.append(
-        ServiceAccountTokens(
-            registry,
-            issuer.keyring,
-            options.service_account_issuer,
-            issuer.api_audiences,
-            options.service_account_lookup,
+class AuthenticationSetup:
+    def __init__(
+        self,
+        options: Options,
+        registry: Registry,
+        client: Client,
+        client_cas: Sequence[CaBundle],
+        signing_key: Path,
+    ) -> None:
+        self._options = options
+        self._client = client
+        self._id_tokens = IdTokens()
+        self._by_oidc_flags = any(name.startswith("oidc-") for name in options.given)
+        self._started = False
+        self.issuer = _issuer(options, signing_key)
+        self.tokens = Tokens(self._sources(registry), self.issuer.api_audiences)
+        self.authentication = Authentication(
+            client_cas, _front_proxy(options), self.tokens, Anonymous(options.anonymous_auth)
         )
-    )
-    if options.enable_bootstrap_token_auth:
-        sources.append(BootstrapTokens(registry.store))
-    registry.token_reviewer = tokens = Tokens(sources, issuer.api_audiences)
-    return Authentication(
-        read_authorities(options, client_ca), _front_proxy(options), tokens, _anonymous(options)
-    )
+        if self._by_oidc_flags:
+            from pinnace.server.jwt_issuers import issuers_of_flags
 
+            self._id_tokens.issuers = issuers_of_flags(options, client)
+        if path := options.authentication_config:
+            load("authentication-config", path, self.configure)
+        self._started = True
 
-def read_authorities(options: Options, client_ca: bytes) -> Authorities:
-    """Assign the result to `Authentication.authorities` when a CA file has changed."""
+    def configure(self, data: bytes) -> None:
+        """Raises ValueError, and then changes nothing. `anonymous` counts at the start only."""
+        from pinnace.server.jwt_issuers import issuers_of
 
-    def checked(bundle: bytes) -> bytes:
-        pem.certificates(bundle)
-        return bundle
+        file = read_document(data, "AuthenticationConfiguration", "jwt", "anonymous")
+        issuers = issuers_of(file, self._options, self._client)
+        if issuers and self._by_oidc_flags:
+            raise file.error("jwt", "cannot be given with the --oidc flags")
+        if "anonymous" in file and "anonymous-auth" in self._options.given:
+            raise file.error("anonymous", "cannot be given with --anonymous-auth")
+        if "anonymous" in file and not self._started:
+            self.authentication.anonymous = _anonymous(file)
+        if not self._by_oidc_flags:
+            self._id_tokens.issuers = issuers
+            self.authentication.forget()
 
-    try:
-        checked(client_ca)
-    except ValueError as error:
-        raise OptionError(f"--client-ca-file: cannot use it: {error}") from None
-    path = options.requestheader_client_ca_file
-    front_proxy_ca = load("requestheader-client-ca-file", path, checked) if path else b""
-    return Authorities(client_ca, front_proxy_ca)
+    def _sources(self, registry: Registry) -> list[TokenSource]:
+        options = self._options
+        sources: list[TokenSource] = []
+        if path := options.token_auth_file:
+            sources.append(load("token-auth-file", path, TokenFile))
+        sources.append(
+            ServiceAccountTokens(
+                registry,
+                self.issuer.keyring,
+                options.service_account_issuer,
+                self.issuer.api_audiences,
+                options.service_account_lookup,
+            )
+        )
+        if options.enable_bootstrap_token_auth:
+            sources.append(BootstrapTokens(registry.store))
+        sources.append(self._id_tokens)
+        if path := options.authentication_token_webhook_config_file:
+            from pinnace.auth.token_webhook import TokenWebhook
+            from pinnace.server.reviewers import build_reviewer
+
+            version = options.authentication_token_webhook_version
+            flags = "the --authentication-token-webhook flags"
+            reviewer = build_reviewer(flags, self._client, path, version)
+            sources.append(TokenWebhook(reviewer, options.authentication_token_webhook_cache_ttl))
+        return sources
 
 
 def _issuer(options: Options, signing_key: Path) -> Issuer:
@@ -88,7 +121,9 @@ def _front_proxy(options: Options) -> FrontProxy:
     uid_headers = options.requestheader_uid_headers
     if uid_headers and "x-remote-uid" not in map(str.lower, uid_headers):
         raise OptionError("--requestheader-uid-headers must include X-Remote-Uid")
+    path = options.requestheader_client_ca_file
     return FrontProxy(
+        [CaBundle(path)] if path else [],
         options.requestheader_allowed_names,
         options.requestheader_username_headers,
         uid_headers,
@@ -97,10 +132,9 @@ def _front_proxy(options: Options) -> FrontProxy:
     )
 
 
-def _anonymous(options: Options) -> Anonymous:
-    if options.anonymous_auth and "AlwaysAllow" in options.authorization_mode:
-        log.warning(
-            "Anonymous requests are refused, because AlwaysAllow would let them do anything"
-        )
-        return Anonymous(enabled=False)
-    return Anonymous(options.anonymous_auth)
+def _anonymous(file: Section) -> Anonymous:
+    section = file.section("anonymous", "enabled", "conditions")
+    paths = {each.text("path", required=True) for each in section.sections("conditions", "path")}
+    if paths and not section.switch("enabled"):
+        raise section.error("conditions", "can be given only when enabled is true")
+    return Anonymous(section.switch("enabled"), paths or None)

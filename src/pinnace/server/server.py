@@ -16,9 +16,8 @@ from pinnace.meta import log
 from pinnace.registry.registry import Registry
 from pinnace.registry.settings import Settings
 from pinnace.server import housekeeping
+from pinnace.server.access import Access
 from pinnace.server.admission import build_admission
-from pinnace.server.authentication import build_authenticator
-from pinnace.server.authorization import build_authorizer
 from pinnace.server.credentials import Credentials
 from pinnace.server.definitions import serve_definitions
 from pinnace.server.filters import build_front
@@ -84,7 +83,9 @@ class Server:
         install_built_in(registry)
         for group, version in registry.resources.group_versions():
             log.info(f"Adding GroupVersion {group} {version} to ResourceManager")
-        registry.authorizer = build_authorizer(options, registry)
+        client_cas = [CaBundle(path) for path in self.credentials.client_ca_files()]
+        self._access = Access(options, registry, client_cas, self.credentials.signing_key_file())
+        self._closing.push_async_callback(self._access.close)
         registry.admission = build_admission(options, registry)
         serve_definitions(registry, self._background)
         self._health.live["etcd"] = lambda: store.healthy
@@ -93,14 +94,8 @@ class Server:
 
     async def _listen(self) -> None:
         options, registry, credentials = self.options, self.registry, self.credentials
-        client_cas = [CaBundle(path) for path in credentials.client_ca_files()]
-        tls = build_tls(options, credentials, client_cas)
-        authentication = build_authenticator(
-            options,
-            registry,
-            b"\n".join(ca.pem for ca in client_cas),
-            credentials.signing_key_file(),
-        )
+        authentication = self._access.authentication
+        tls = build_tls(options, credentials, authentication.trusted_cas)
         self.router = build_router(options, registry, self._health)
         front = await build_front(
             options, registry, authentication, self.router, self._background, self._closing
@@ -111,6 +106,7 @@ class Server:
             Limits(streams=options.http2_max_streams_per_connection or Limits().streams),
         )
         await housekeeping.start_before_serving(registry, self._background)
+        await self._access.start(self.router, self._background)
         try:
             await listener.start(options.bind_address, options.secure_port)
         except OSError as error:

@@ -7,10 +7,9 @@ from pinnace.transport.tls import CaBundle, KeyFiles, ServerTls
 
 def build_tls(options: Options, credentials: Credentials, client_cas: list[CaBundle]) -> ServerTls:
     """Raises TlsError."""
-    front_proxy_ca = options.requestheader_client_ca_file
     return ServerTls(
         *credentials.serving_files(),
-        [*client_cas, CaBundle(front_proxy_ca)] if front_proxy_ca else client_cas,
+        client_cas,
         min_version=options.tls_min_version,
         cipher_suites=options.tls_cipher_suites,
         named=list(map(_named_files, options.tls_sni_cert_key)),

@@ -72,7 +72,9 @@ def _question(user: User, spec: Object) -> tuple[Call, list[str]]:
         asked.get("group", ""),
         asked.get("version", "*"),
         asked.get("resource", UNNAMED),
-        *(asked.get(member, "") for member in ("namespace", "name", "subresource")),
+        asked.get("namespace", ""),
+        asked.get("name", ""),
+        asked.get("subresource", ""),
         field_selector=selector_text(asked, "fieldSelector", ignored),
         label_selector=selector_text(asked, "labelSelector", ignored),
     )

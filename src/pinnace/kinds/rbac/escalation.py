@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from pinnace.kinds.rbac.rules import GROUP, uncovered
 from pinnace.meta import errors
 from pinnace.meta.objects import Object
-from pinnace.meta.text import quote
+from pinnace.meta.text import quote, quote_all
 from pinnace.registry.attempt import Attempt
 from pinnace.registry.call import Call
 
@@ -48,10 +48,6 @@ def confirm_held(attempt: Attempt, rules: Sequence[Object]) -> None:
         if held.error and not held.incomplete:
             why += f"; resolution errors: [{held.error}]"
         raise errors.forbidden(call, attempt.name, why)
-
-
-def quote_all(texts: Iterable[str]) -> str:
-    return f"[{' '.join(map(quote, texts))}]"
 
 
 def _count_rights(rule: Object) -> int:

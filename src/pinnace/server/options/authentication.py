@@ -2,9 +2,14 @@
 
 from pathlib import Path
 
-from pinnace.server.options.flag import Seconds, Words, flag
+from pinnace.server.options.flag import Pairs, Seconds, Words, flag
 
 DEFAULT_ISSUER = "https://kubernetes.default.svc.cluster.local"
+
+
+def _parse_claim(text: str) -> Pairs:
+    key, _, value = text.partition("=")
+    return {key.strip(): value.strip()}
 
 
 class Authentication:
@@ -43,3 +48,22 @@ class Authentication:
     service_account_extend_token_expiration: bool = flag(
         True, "Let the tokens that pods mount last a year, for clients that never reread them."
     )
+
+    authentication_config: Path | None = flag(None, "An AuthenticationConfiguration; it reloads.")
+    oidc_issuer_url: str = flag("", "Accept the ID tokens of this OpenID provider.")
+    oidc_client_id: str = flag("", "The audience that an ID token must have.")
+    oidc_ca_file: Path | None = flag(None, "The provider's CAs. Without it, the system's.")
+    oidc_username_claim: str = flag("sub", "The claim that names the user.")
+    oidc_username_prefix: str = flag("", "Goes before the name; - for nothing. Else ISSUER#.")
+    oidc_groups_claim: str = flag("", "The claim that lists the user's groups.")
+    oidc_groups_prefix: str = flag("", "Goes before each group.")
+    oidc_required_claim: Pairs = flag(
+        {}, "A claim that a token must have; may be repeated.", _parse_claim, "KEY=VALUE"
+    )
+    oidc_signing_algs: Words = flag(("RS256",), "The signature algorithms to accept.")
+
+    authentication_token_webhook_config_file: Path | None = flag(
+        None, "The kubeconfig of a service that is asked about other tokens."
+    )
+    authentication_token_webhook_version: str = flag("v1beta1", "Its TokenReview: v1 or v1beta1.")
+    authentication_token_webhook_cache_ttl: Seconds = flag(120.0, "How long its answers are kept.")

@@ -1,0 +1,1 @@
+"""Logins by the ID tokens of an OpenID provider."""
