@@ -14,4 +14,5 @@ class TokenReviewStrategy(Review):
         # The token is read as it would be in a header: up to a space, less a line's end.
         token = spec["token"].rstrip().partition(" ")[0]
         status = await self.registry.token_reviewer.review(token, spec.get("audiences", ()))
-        return attempt.obj | {"status": status}
+        carried = {"error": attempt.obj["status"].get("error", "")}  # as the real server echoes it
+        return attempt.obj | {"status": carried | status}

@@ -62,6 +62,6 @@ def selector_text(attributes: Object, member: str, notes: list[str]) -> str:
 def _field_term(requirement: Object) -> str:
     key, values = requirement["key"], requirement.get("values", ())
     operator = _FIELD_OPERATORS.get(requirement["operator"])
-    if not operator or len(values) != 1 or re.search(r"[\\,=!]", key):
+    if not operator or len(values) != 1 or re.search(r"[\\,=]", key):
         raise ValueError("not a term of a field selector")
     return str(key + operator + re.sub(r"[\\,=]", r"\\\g<0>", values[0]))

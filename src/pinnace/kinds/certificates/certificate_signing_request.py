@@ -19,9 +19,10 @@ _VERDICTS = ("Approved", "Denied")
 _FINAL = (*_VERDICTS, "Failed")
 _USAGES = (
     "any", "cert sign", "client auth", "code signing", "content commitment", "crl sign",
-    "decipher only", "digital signature", "email protection", "encipher only", "ipsec end system",
-    "ipsec tunnel", "ipsec user", "key agreement", "key encipherment", "microsoft sgc",
-    "netscape sgc", "ocsp signing", "s/mime", "server auth", "signing", "timestamping",
+    "data encipherment", "decipher only", "digital signature", "email protection", "encipher only",
+    "ipsec end system", "ipsec tunnel", "ipsec user", "key agreement", "key encipherment",
+    "microsoft sgc", "netscape sgc", "ocsp signing", "s/mime", "server auth", "signing",
+    "timestamping",
 )  # fmt: skip
 
 
