@@ -27,8 +27,8 @@ class Registry:
         self.resources = ResourceTable()
 
     def client(self, api_version: str, plural: str) -> Client:
-        """Acts as the server itself. Raises KeyError for a resource that is not served."""
-        resource = self.resources.find(*split_api_version(api_version), plural)
+        """Acts as the server itself. Raises KeyError for a resource that does not exist."""
+        resource = self.resources.find_any(*split_api_version(api_version), plural)
         if resource is None:
             raise KeyError(f"{plural} is not served in {api_version}")
         return Client(resource)

@@ -68,6 +68,7 @@ class Resource:
 class ResourceTable:
     def __init__(self) -> None:
         self._served: dict[tuple[str, str], dict[str, Resource]] = {}
+        self.unserved: list[Resource] = []  # turned off for clients; the server still uses them
         self._listeners: list[Callable[[], None]] = []
         self.generation = 0  # rises with each change, for those who build something from the table
 
@@ -77,6 +78,12 @@ class ResourceTable:
     def find(self, group: str, version: str, plural: str) -> Resource | None:
         served = self._served.get((group, version))
         return served.get(plural) if served else None
+
+    def find_any(self, group: str, version: str, plural: str) -> Resource | None:
+        """Served or not."""
+        name = (group, version, plural)
+        unserved = (r for r in self.unserved if (r.group, r.version, r.plural) == name)
+        return self.find(*name) or next(unserved, None)
 
     def find_kind(self, api_version: str, kind: str) -> Resource | None:
         return next((r for r in self if r.kind == kind and r.api_version == api_version), None)

@@ -10,3 +10,4 @@ class Settings:
     service_ranges: tuple[IPv4Network | IPv6Network, ...]  # the primary family first
     node_ports: range
     event_ttl: float
+    features: frozenset[str] = frozenset()  # the gates turned on that are off by default

@@ -8,7 +8,8 @@ from pinnace.schema.model import Type
 def convert(resource: Resource, obj: Object, api_version: str) -> tuple[Type, Object]:
     """The object may be partial, and gets no defaults. It stays as it is for a version left off."""
     source, target = (
-        resource.registry.resources.find(*split_api_version(version), resource.plural) or resource
+        resource.registry.resources.find_any(*split_api_version(version), resource.plural)
+        or resource
         for version in (obj["apiVersion"], api_version)
     )
     if source is not target:

@@ -12,24 +12,23 @@ from pinnace.endpoints.version import git_version, serve_version
 from pinnace.observe.state import watch_state
 from pinnace.registry.registry import Registry
 from pinnace.server.options.parser import Options
+from pinnace.server.releases import RELEASES
 from pinnace.transport import compress
 from pinnace.transport.http import Response
 
 if TYPE_CHECKING:
     from pinnace.endpoints.openapi.handler import OpenApi
 
-RELEASE = "1.34.3"
-
 
 def build_router(options: Options, registry: Registry, health: Health) -> Router:
-    table = registry.resources
+    table, release = registry.resources, RELEASES[options.emulated_version].version
     router = Router(table, Resources(options.min_request_timeout), Discovery(table))
 
     @cache
     def openapi() -> "OpenApi":
         from pinnace.endpoints.openapi.handler import OpenApi
 
-        return OpenApi(table, version=RELEASE.rpartition(".")[0])
+        return OpenApi(table, version=options.emulated_version)
 
     async def serve_openapi(exchange: Exchange) -> Answer:
         return await openapi().serve(exchange.request)
@@ -38,14 +37,14 @@ def build_router(options: Options, registry: Registry, health: Health) -> Router
         "/healthz/": health.serve,
         "/livez/": health.serve,
         "/readyz/": health.serve,
-        "/version/": partial(serve_version, RELEASE),
+        "/version/": partial(serve_version, release),
         "/metrics": partial(_serve_metrics, ""),
         "/metrics/slis": partial(_serve_metrics, "kubernetes_healthcheck"),
         "/openapi/v2": serve_openapi,
         "/openapi/v3/": serve_openapi,
     }
     checks = {"healthz": health.live, "livez": health.live, "readyz": health.ready}
-    watch_state(registry, git_version(RELEASE), checks)
+    watch_state(registry, git_version(release), checks)
     return router
 
 

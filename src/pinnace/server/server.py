@@ -20,13 +20,15 @@ from pinnace.server.access import Access
 from pinnace.server.admission import build_admission
 from pinnace.server.credentials import Credentials
 from pinnace.server.definitions import serve_definitions
+from pinnace.server.features import features_turned_on
 from pinnace.server.filters import build_front
 from pinnace.server.folder import Folder
 from pinnace.server.options.flag import OptionError
 from pinnace.server.options.parser import Options
 from pinnace.server.options.unsupported import WITHOUT_EFFECT
+from pinnace.server.releases import RELEASES
 from pinnace.server.resources import install_built_in
-from pinnace.server.routes import RELEASE, build_router
+from pinnace.server.routes import build_router
 from pinnace.server.storage import open_store
 from pinnace.server.tls import build_tls
 from pinnace.transport.http import join_host_port
@@ -44,6 +46,7 @@ class Server:
         self.url = ""
         self.kubeconfig: Path | None = None
         self._address = _advertised(options)
+        self._release = RELEASES[options.emulated_version]
         self._background = Background()
         self._health = Health()
         self._started = self._stopping = False
@@ -51,7 +54,7 @@ class Server:
 
     async def start(self) -> None:
         """Returns once ready. Raises OptionError; `stop` must be called even then."""
-        log.info(f"Version: {git_version(RELEASE)}")
+        log.info(f"Version: {git_version(self._release.version)}")
         for name in sorted(self.options.given & WITHOUT_EFFECT.keys()):
             log.warning(f"--{name} has no effect: {WITHOUT_EFFECT[name]}")
         sys.setrecursionlimit(5000)  # values nest 200 deep, and walkers take frames for each level
@@ -80,7 +83,7 @@ class Server:
         self._closing.push_async_callback(store.close)
         self.credentials = Credentials(options, folder, self._address)
         self.registry = registry = Registry(store, _settings(options))
-        install_built_in(registry)
+        install_built_in(registry, self._release, options.runtime_config)
         for group, version in registry.resources.group_versions():
             log.info(f"Adding GroupVersion {group} {version} to ResourceManager")
         client_cas = [CaBundle(path) for path in self.credentials.client_ca_files()]
@@ -141,6 +144,7 @@ def _settings(options: Options) -> Settings:
         tuple(options.service_cluster_ip_range),
         options.service_node_port_range,
         options.event_ttl,
+        features_turned_on(options.feature_gates, RELEASES[options.emulated_version]),
     )
 
 
