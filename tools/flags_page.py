@@ -11,8 +11,8 @@ INTRODUCTION = """\
 # Flags
 
 `pinnace serve` takes `kube-apiserver`'s flags in their spellings: `--a=b`, `--a b`, bare booleans,
-repeats and comma lists. Each flag of `kube-apiserver` 1.34 is supported, without effect, or refused.
-Any other flag stops the start. `python -m tools.flags_page` writes this page.
+repeats and comma lists. Each flag of `kube-apiserver` 1.34 is supported, without effect, or
+refused. Any other flag stops the start. `python -m tools.flags_page` writes this page.
 """
 
 
@@ -40,7 +40,7 @@ def page():
             [(f"--{name}", why) for name, why in sorted(WITHOUT_EFFECT.items())],
         ),
         table(
-            "## Refused\n\nThese stop the start, since to ignore one would drop something relied on.",
+            "## Refused\n\nThese stop the start: to ignore one could leave a silent hole.",
             "Why",
             [(f"--{name}", why) for name, why in sorted(REFUSED.items())],
         ),

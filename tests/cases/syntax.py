@@ -106,7 +106,8 @@ def case_odd_paths(api):
 
 
 def case_odd_bodies(api):
-    for body in (b"", b"[1]", b"null", b'"a"', b'{"kind": 1}', b'{"metadata": null}', b'{"metadata": []}',
+    for body in (b"", b"[1]", b"null", b'"a"', b'{"kind": 1}', b'{"metadata": null}',
+                 b'{"metadata": []}',
                  b'\xef\xbb\xbf{"metadata": {"name": "bom"}}', b'{"metadata": {"name": "\xff"}}',
                  b'{"metadata": {"name": "a"}} x', b'{"Metadata": {"name": "case"}}'):  # fmt: skip
         api.post(CONFIGMAPS, body, keep=unmanaged)
@@ -143,7 +144,8 @@ def case_views_of_writes_and_subresources(api):
 
 def case_delete_options_in_the_query(api):
     keep = pick("kind", "metadata.finalizers")
-    for options in ({"propagationPolicy": "Orphan"}, {"orphanDependents": "false"}, {"gracePeriodSeconds": "x"},
+    for options in ({"propagationPolicy": "Orphan"}, {"orphanDependents": "false"},
+                    {"gracePeriodSeconds": "x"},
                     {"gracePeriodSeconds": 5}, {"uid": "another"}, {"dryRun": "Some"}):  # fmt: skip
         name = f"c{len(api.transcript)}"
         given(api, CONFIGMAPS, config_map(name, finalizers=["example.com/hold"]))

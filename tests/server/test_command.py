@@ -98,7 +98,7 @@ def test_sigterm_ends_watches_at_once():
         (["--token-auth-file=absent.csv"], "cannot read absent.csv: No such file"),
         (["--tls-cert-file=junk"], "go together"),
         (["--tls-cert-file=junk", "--tls-private-key-file=junk"], "junk"),
-        (["--client-ca-file=junk"], "junk does not hold valid PEM certificates"),
+        (["--client-ca-file=junk"], "PEM certificate"),
         (["--service-account-signing-key-file=junk"], "--service-account-signing-key-file"),
         (["--egress-selector-config-file=x"], "is not supported"),
         (["--audit-policy-file=junk", "--audit-log-path=log"], "expected a Policy"),

@@ -89,7 +89,8 @@ class _Trail:
         event["requestReceivedTimestamp"] = self._received_at
         event["stageTimestamp"] = self._received_at if arriving else clock.micro_timestamp()
         if call.annotations and not arriving:
-            event["annotations"] = call.annotations
+            with_bodies = self._treatment.level != "Metadata"
+            event["annotations"] = call.annotations | (call.body_annotations if with_bodies else {})
         return event
 
     def _reference(self) -> Object:

@@ -27,6 +27,7 @@ class Call:
     options: Object = field(default_factory=dict)  # CreateOptions, DeleteOptions ... less the kind
     warnings: list[str] = field(default_factory=list)
     annotations: dict[str, str] = field(default_factory=dict)  # for the audit log
+    body_annotations: dict[str, str] = field(default_factory=dict)  # only where it logs bodies
     waited: float = 0  # seconds in a queue or on webhooks
     steps: list[tuple[str, float]] = field(default_factory=list)  # for the trace of a slow request
 

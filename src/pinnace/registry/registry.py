@@ -10,6 +10,7 @@ from pinnace.registry.protocols import Admission, Authorizer, TokenIssuer, Token
 from pinnace.registry.resource import ResourceTable
 from pinnace.registry.settings import Settings
 from pinnace.storage.store import Store
+from pinnace.transport.client import Client as Outgoing
 
 T = TypeVar("T")
 
@@ -25,6 +26,7 @@ class Registry:
         self.store = store
         self.settings = settings
         self.resources = ResourceTable()
+        self.outgoing = Outgoing()  # for webhooks and aggregated servers
 
     def client(self, api_version: str, plural: str) -> Client:
         """Acts as the server itself. Raises KeyError for a resource that does not exist."""

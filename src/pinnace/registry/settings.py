@@ -11,3 +11,4 @@ class Settings:
     node_ports: range
     event_ttl: float
     features: frozenset[str] = frozenset()  # the gates turned on that are off by default
+    route_to_endpoints: bool = False  # dial a Service's endpoints rather than its cluster IP

@@ -83,6 +83,7 @@ class Server:
         self._closing.push_async_callback(store.close)
         self.credentials = Credentials(options, folder, self._address)
         self.registry = registry = Registry(store, _settings(options))
+        self._closing.push_async_callback(registry.outgoing.close)
         install_built_in(registry, self._release, options.runtime_config)
         for group, version in registry.resources.group_versions():
             log.info(f"Adding GroupVersion {group} {version} to ResourceManager")
