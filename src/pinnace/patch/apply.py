@@ -13,8 +13,7 @@ from pinnace.patch.fieldset import FieldSet, either, element_json, intersect, pa
 from pinnace.patch.layout import Layout, Unkeyed, layout_of
 from pinnace.patch.overlay import overlay, remove
 from pinnace.patch.ownership import (
-    difference_for,
-    difference_within,
+    Effect,
     fit_entries,
     updated_entries,
     without,
@@ -89,11 +88,11 @@ def _apply(
         ours = [make_entry(manager, "Apply", None, stated)] if stated else []
         merged = _prune(type_, merged, last, others + ours, manager)
 
-    difference = difference_within(type_, live, merged, scope)
+    effect = Effect(type_, live, merged, manager, scope)
     kept: list[Entry] = []
     conflicts: Conflicts = []
     for entry in others:
-        if lost := difference_for(entry, difference, live, merged, manager, scope):
+        if lost := effect.seen_by(entry):
             kept += without(entry, *lost)
             if lost[0] and (contested := intersect(entry["fieldsV1"], lost[0])):
                 conflicts.append((entry, contested))

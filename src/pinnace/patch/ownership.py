@@ -85,38 +85,58 @@ def updated_entries(
     if not manager.name:
         manager = manager._replace(name="unknown")
     old = live or _blanks.get(type_) or _blanks.setdefault(type_, zero_value(type_))
-    difference = changed, removed = difference_within(type_, old, new, scope)
+    effect = Effect(type_, old, new, manager, scope)
+    changed, removed = effect.own
     result = []
     gained = changed
     for entry in entries:
         if changed and belongs_to(entry, manager, "Update"):
             kept = subtract(entry["fieldsV1"], removed) if removed else entry["fieldsV1"]
             gained = union(kept, changed) if kept else changed
-        elif lost := difference_for(entry, difference, old, new, manager, scope):
+        elif lost := effect.seen_by(entry):
             result += without(entry, *lost)
     if gained:
         result.append(make_entry(manager, "Update", clock.timestamp(), gained))
     return cap_updaters(result) if len(result) > MAX_UPDATERS else result
 
 
-def difference_within(type_: Type, old: Object, new: Object, scope: Scope) -> Difference:
+def _difference(type_: Type, old: Object, new: Object, scope: Scope) -> Difference:
     changed, removed = compare(layout_of(type_), old, new)
     return scope.keep(changed), removed and scope.keep(removed)
 
 
-def difference_for(
-    entry: Entry, difference: Difference, old: Object, new: Object, manager: Manager, scope: Scope
-) -> Difference | None:
-    """A change in the terms of an entry's own version, or None if that version is gone."""
-    version = entry["apiVersion"]
-    if version == manager.api_version:
-        return difference
-    if version not in (manager.versions or ()):
-        return None
-    if manager.convert is None or "apiVersion" not in old:
-        return difference
-    type_, converted = manager.convert(new, version)
-    return difference_within(type_, manager.convert(old, version)[1], converted, scope)
+class Effect:
+    """What a write does to an object, in the terms of each version that has a manager."""
+
+    __slots__ = ("_by_version", "_manager", "_new", "_old", "_scope", "_type", "own")
+
+    def __init__(
+        self, type_: Type, old: Object, new: Object, manager: Manager, scope: Scope
+    ) -> None:
+        self._type, self._old, self._new, self._manager, self._scope = (
+            type_,
+            old,
+            new,
+            manager,
+            scope,
+        )
+        self.own = _difference(type_, old, new, scope)
+        self._by_version = {manager.api_version: self.own}
+
+    def seen_by(self, entry: Entry) -> Difference | None:
+        """None if the entry's version is gone."""
+        version = entry["apiVersion"]
+        if version not in self._by_version and version in (self._manager.versions or ()):
+            self._by_version[version] = self._in_version(version)
+        return self._by_version.get(version)
+
+    def _in_version(self, version: str) -> Difference:
+        convert = self._manager.convert
+        if convert is None or "apiVersion" not in self._old:
+            # The scope of a custom resource holds only for the version that is written.
+            return _difference(self._type, self._old, self._new, Scope.ALL)
+        type_, new = convert(self._new, version)
+        return _difference(type_, convert(self._old, version)[1], new, self._scope)
 
 
 def without(entry: Entry, *taken: FieldSet | None) -> list[Entry]:
