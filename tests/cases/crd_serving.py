@@ -283,3 +283,35 @@ def case_conversions_that_are_refused(api):
             note_message(api, api.post(widgets(api, "v2"), body))
         api.delete(crd_path(api), keep=nothing)
         api.until("gone", lambda: api.get(crd_path(api), record=False).code == 404, 30)
+
+
+def case_ownership_across_a_webhook(api):
+    def convert(request):
+        names = {"address": "host", "host": "address"}
+        objects = [
+            obj
+            | {"apiVersion": request["desiredAPIVersion"]}
+            | (
+                {"spec": {names.get(k, k): v for k, v in obj["spec"].items()}}
+                if obj.get("spec")
+                else {}
+            )
+            for obj in request["objects"]
+        ]
+        return {"result": {"status": "Success"}, "convertedObjects": objects}
+
+    def apply_in(version, manager, spec, **parameters):
+        body = widget(api, "one", spec, apiVersion=f"{group(api)}/{version}")
+        note_message(api, apply(api, widgets(api, version), manager, body, **parameters))
+
+    with Backend(api, reviewer(convert)) as backend:
+        first = crd_version(object_of(address=STRING, size=INTEGER))
+        second = crd_version(object_of(host=STRING, size=INTEGER), "v2")
+        install(api, first, second, conversion=webhook(backend.client_config()))
+        apply_in("v1", "a", {"address": "x", "size": 1})
+        apply_in("v2", "b", {"host": "y"})
+        apply_in("v2", "a", {"size": 1})
+        apply_in("v1", "a", {"address": "x", "size": 1})
+        merge(api, widgets(api, "v2") + "/one", {"spec": {"host": "z"}})
+        api.delete(crd_path(api), keep=nothing)
+        api.until("gone", lambda: api.get(crd_path(api), record=False).code == 404, 30)

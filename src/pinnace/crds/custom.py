@@ -19,7 +19,7 @@ from pinnace.crds.validator import Checks, compile_checks, run
 from pinnace.meta import errors
 from pinnace.meta.fields import Errors, Field, FieldError
 from pinnace.meta.metadata import FOREGROUND_DELETION, ORPHAN
-from pinnace.meta.objects import Object, carry, dig
+from pinnace.meta.objects import Object, carry, dig, split_api_version
 from pinnace.meta.text import quote
 from pinnace.registry.attempt import Attempt
 from pinnace.registry.parts import Part
@@ -50,6 +50,7 @@ class CustomStrategy(Strategy):
         self.stored_version = f"{self.group}/{definition.storage_version}"
         self.columns = columns_of(declared.get("additionalPrinterColumns"))
         self.field_aliases = definition.objects.selectable.get(self.version, {})
+        self.convert_remotely = self._convert if definition.webhook else None
         self._scale: Object | None = dig(declared, "subresources", "scale")
         self._opening = f'{{"apiVersion":"{self.api_version}",'.encode()
         self._served_form = object()  # a cache key that does not keep the schemas alive
@@ -189,6 +190,11 @@ class CustomStrategy(Strategy):
             return stored.fields
         objects = self.definition.objects
         return objects.fields_of_stored(stored) if objects.selectable else {}
+
+    async def _convert(self, obj: Object, api_version: str) -> tuple[Type, Object]:
+        version = split_api_version(api_version)[1]
+        converted = await self.definition.objects.converted([obj], version)
+        return self.definition.resources[version].strategy.type, converted[0]
 
     async def store_form(self, obj: Object) -> Object:
         return await self.definition.objects.store_form(obj)

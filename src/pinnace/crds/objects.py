@@ -70,7 +70,7 @@ class Objects:
         stored["metadata"].setdefault("generation", 1)
         return self._defaulted(self._pruned(stored))
 
-    async def _converted(self, objects: list[Object], version: str) -> list[Object]:
+    async def converted(self, objects: list[Object], version: str) -> list[Object]:
         wanted = f"{self._definition.group}/{version}"
         others = [obj for obj in objects if obj["apiVersion"] != wanted]
         if not others:
@@ -83,9 +83,7 @@ class Objects:
 
     async def store_form(self, obj: Object) -> Object:
         """Defaults that a read would add are stored, so that a read has nothing to do."""
-        stored = self._defaulted(
-            (await self._converted([obj], self._definition.storage_version))[0]
-        )
+        stored = self._defaulted((await self.converted([obj], self._definition.storage_version))[0])
         if not self.selectable:
             return stored
         stored = Stored(stored)
@@ -95,7 +93,7 @@ class Objects:
     async def read(self, records: Sequence[Record], version: str) -> list[Record | None]:
         """Each record in a version, or None where it is already just so."""
         stored = [record.load() for record in records]
-        served = await self._converted([self._refreshed(obj) for obj in stored], version)
+        served = await self.converted([self._refreshed(obj) for obj in stored], version)
         made = (Record.of(obj, record.fields) for obj, record in zip(served, records, strict=True))
         return [
             None if new.data == old.data else new for new, old in zip(made, records, strict=True)
@@ -120,7 +118,7 @@ class Objects:
         for version in self.selectable if self._definition.webhook else ():
             # A webhook that is down must not stop writes that need no conversion themselves.
             with suppress(errors.ApiError):
-                for fields, obj in zip(found, await self._converted(objects, version), strict=True):
+                for fields, obj in zip(found, await self.converted(objects, version), strict=True):
                     fields |= self._fields(obj, version)
         return found
 

@@ -131,12 +131,12 @@ class Effect:
         return self._by_version.get(version)
 
     def _in_version(self, version: str) -> Difference:
-        convert = self._manager.convert
+        # The scope of a custom resource holds only for the version that is written.
+        convert, scope = self._manager.convert, self._scope if self._type.name else Scope.ALL
         if convert is None or "apiVersion" not in self._old:
-            # The scope of a custom resource holds only for the version that is written.
-            return _difference(self._type, self._old, self._new, Scope.ALL)
+            return _difference(self._type, self._old, self._new, scope)
         type_, new = convert(self._new, version)
-        return _difference(type_, convert(self._old, version)[1], new, self._scope)
+        return _difference(type_, convert(self._old, version)[1], new, scope)
 
 
 def without(entry: Entry, *taken: FieldSet | None) -> list[Entry]:
