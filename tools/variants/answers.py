@@ -10,6 +10,8 @@ import orjson
 from tests.support.api import normalise
 
 _STRUCTURED_VALUE = re.compile(r"(?:Invalid|Duplicate|Unsupported) value: (?=\[*\{)")
+_EMPTY_VALUE = re.compile(r"(?<= value: )(?:null|\[\]|\{\})")
+_SYNTAX_ERROR = re.compile(r"ERROR: <input>:[-0-9:]+ Syntax error: .*")
 _decoder = json.JSONDecoder()
 
 
@@ -29,7 +31,8 @@ def lines_of(code: int, warnings: Sequence[str], body: bytes) -> set[str]:
 
 
 def _wording(message: str) -> str:
-    """Less what only Go could print: a struct in its internal form, and a diff of two."""
+    """Less what only Go could print: its structs, nils and diffs, and its CEL parser's guesses."""
+    message = _SYNTAX_ERROR.sub("<syntax error>", _EMPTY_VALUE.sub("<object>", message, 1))
     if found := _STRUCTURED_VALUE.search(message):
         end = _decoder.raw_decode(message, found.end())[1]
         message = f"{message[: found.end()]}<object>{message[end:]}"

@@ -1,6 +1,7 @@
 """Puts the two servers' answers side by side."""
 
 import random
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -8,9 +9,13 @@ from typing import NamedTuple
 import orjson
 
 from tests.support.cluster import Cluster
+from tools.variants import answers
 from tools.variants.edits import UNCHANGED
 from tools.variants.seed import Seed
 from tools.variants.trial import Trial, Variant, variants_of
+
+# Cached answers are masked ones, so they go stale when the masking changes.
+_MASKS = f"{zlib.crc32(Path(answers.__file__).read_bytes()):08x}"
 
 
 class Disagreement(NamedTuple):
@@ -32,7 +37,7 @@ def reference_answers(
     reference: Callable[[], Cluster], seed: Seed, variants: Sequence[Variant], cache: Path | None
 ) -> dict[str, list[str]]:
     """The reference is started, and asked, only for what the cache lacks."""
-    file = cache and cache / f"{seed.kind}-{seed.fingerprint}.json"
+    file = cache and cache / f"{seed.kind}-{seed.fingerprint}-{_MASKS}.json"
     known: dict[str, list[str]] = orjson.loads(file.read_bytes()) if file and file.exists() else {}
     if missing := [variant for variant in variants if str(variant) not in known]:
         known |= Trial(reference(), seed).answers(missing)

@@ -53,6 +53,11 @@ def domain_prefixed_path(field: Field) -> Iterator[FieldError]:
 _url_path = names.pattern_rule(None, "Invalid path", r"[A-Za-z0-9/\-._~%!$&'()*+,;=:]+")
 
 
+def raise_generation(obj: Object, old: Object) -> None:
+    """For a change that `generation_follows` would not see."""
+    obj["metadata"]["generation"] = old["metadata"].get("generation", 0) + 1
+
+
 def cell(path: str, absent: Any = "") -> Callable[[Object], Any]:
     """Shows the value at a dotted path."""
     steps = path.split(".")

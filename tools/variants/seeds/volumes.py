@@ -15,7 +15,7 @@ LABEL_SELECTOR = {
     "matchExpressions": [{"key": "beta.kubernetes.io/os", "operator": "In", "values": ["linux"]}],
 }
 VOLUME = {"capacity": {"storage": "1Gi"}, "accessModes": ["ReadWriteOnce"]}
-CLAIM = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "4"}}}
+CLAIM = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "4", "iops": "1"}}}
 SOURCES = {
     "hostPath": {"path": "/data"},
     "gcePersistentDisk": {"pdName": "one"},

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pinnace.kinds.autoscaling import conversion
 from pinnace.kinds.autoscaling.metrics import targets_text
 from pinnace.kinds.autoscaling.validation import validate_spec, validate_status
+from pinnace.kinds.empty_lists import EmptyListStrategy
 from pinnace.kinds.rules import UNSET, cell
 from pinnace.meta.fields import Errors, Field
 from pinnace.meta.objects import Object, carry, key_of
@@ -40,16 +41,26 @@ def _columns(targets: Callable[[Object], str]) -> tuple[Column, ...]:
     )
 
 
-def _default(autoscaler: Object) -> None:
-    spec = autoscaler["spec"]
+def _default_targets(spec: Object) -> None:
     spec.setdefault("minReplicas", 1)
     spec.setdefault("metrics", [{"type": "Resource", "resource": _CPU}])
+
+
+def _default(autoscaler: Object) -> None:
+    spec = autoscaler["spec"]
+    _default_targets(spec)
     if "behavior" in spec:
         given = spec["behavior"]
         spec["behavior"] = {name: rules | given.get(name, {}) for name, rules in _RULES.items()}
 
 
-class _V2(Strategy):
+class _V2(EmptyListStrategy):
+    empty_lists = (
+        "spec.behavior.scaleUp.policies",
+        "spec.behavior.scaleDown.policies",
+        "status.currentMetrics",
+    )
+    rechecks_prefix = False
     columns = _columns(targets_text)
 
     def default(self, autoscaler: Object) -> None:
@@ -72,6 +83,7 @@ class _V2(Strategy):
 class _V1(Strategy):
     """What v1 has no field for, it shows and takes as annotations."""
 
+    rechecks_prefix = False
     columns = _columns(lambda autoscaler: targets_text(conversion.to_v2(autoscaler)))
 
     def __init__(self, resource: Resource) -> None:
@@ -79,8 +91,9 @@ class _V1(Strategy):
         self.stored_version = conversion.V2.api_version
 
     def default(self, autoscaler: Object) -> None:
-        autoscaler["spec"].setdefault("minReplicas", 1)
-        autoscaler["metadata"] = conversion.to_v1(conversion.to_v2(autoscaler))["metadata"]
+        converted = conversion.to_v2(autoscaler)
+        _default_targets(converted["spec"])
+        autoscaler |= conversion.to_v1(converted)
 
     def prepare(self, autoscaler: Object, old: Object | None) -> None:
         super().prepare(autoscaler, old)

@@ -13,6 +13,7 @@ class LeaseStrategy(Strategy):
     create_on_update = True
     unconditional_update = False
     standard_finalizers = False
+    rechecks_prefix = False
     columns = (NAME, Column("Holder", lambda lease: lease["spec"].get("holderIdentity", "")), AGE)
 
     def prepare(self, lease: Object, old: Object | None) -> None:

@@ -70,15 +70,13 @@ def validate_claim_spec(spec: Field, old: Object | None = None) -> Iterator[Fiel
     source, reference = spec["dataSource"], spec["dataSourceRef"]
     for given in (source, reference):
         if given.present:
-            yield from _validate_data_source(given, any_group=old is not None)
+            yield from _validate_data_source(given, any_group=_has_invalid_group(Field(old)))
     if namespace := reference["namespace"]:
         yield from named(namespace, names.dns_label)
         if source.present:
-            yield spec.invalid(
-                "may not be specified when dataSourceRef.namespace is specified", source.path
-            )
+            yield spec.invalid("may not be specified when dataSourceRef.namespace is specified", {})
     elif source and reference and any(source[n].value != reference[n].value for n in source.value):
-        yield spec.invalid("must match dataSourceRef", source.path)
+        yield spec.invalid("must match dataSourceRef", {})
     if spec["volumeAttributesClassName"]:
         yield from named(spec["volumeAttributesClassName"], names.dns_subdomain)
 
@@ -94,6 +92,16 @@ def positive_quantity(field: Field) -> Errors:
     if parse_quantity(field.value).nanos > 0:
         return ()
     return (field.invalid("must be greater than zero"),)
+
+
+def valid_size(field: Field) -> Errors:
+    number = parse_quantity(field.value).value
+    return (field.invalid("must be a valid resource quantity", number),) if number < 0 else ()
+
+
+def _has_invalid_group(spec: Field) -> bool:
+    groups = (spec[name]["apiGroup"].text for name in ("dataSource", "dataSourceRef"))
+    return any(group and names.dns_subdomain(group) for group in groups)
 
 
 def _validate_data_source(source: Field, any_group: bool) -> Iterator[FieldError]:

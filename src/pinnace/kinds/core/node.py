@@ -16,7 +16,6 @@ from pinnace.meta.objects import Object, condition
 from pinnace.registry.columns import AGE, NAME, Column
 from pinnace.registry.strategy import Strategy
 from pinnace.schema import facts
-from pinnace.schema.model import Shape, Type
 
 _ROLE_PREFIX = "node-role.kubernetes.io/"
 _TAINTS = "scheduler.alpha.kubernetes.io/taints"
@@ -158,9 +157,9 @@ def _validate_report(node: Field) -> Iterator[FieldError]:
 
 
 def _validate_annotated_taints(annotations: Field) -> Iterator[FieldError]:
-    of = Type(Shape.LIST, items=facts.type_of("v1", "Taint"))
     try:
-        taints = canonical(of, json.parse(annotations[_TAINTS].text.encode()))
+        sent = json.parse(annotations[_TAINTS].text.encode())
+        taints = canonical(facts.type_of("v1", "NodeSpec"), {"taints": sent}).get("taints")
     except DecodeError as error:
         yield annotations.invalid(str(error), _TAINTS)
     else:

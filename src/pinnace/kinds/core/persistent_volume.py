@@ -101,9 +101,9 @@ class PersistentVolumeStrategy(Strategy):
             )
         for term in spec["nodeAffinity"]["required"]["nodeSelectorTerms"]:
             yield from node_term_warnings(term)
-        yield from (
-            f"spec.{name}: {why}" for name, why in DEPRECATED_SOURCES.items() if name in spec
-        )
+        for name, why in DEPRECATED_SOURCES.items():
+            if name in spec and name not in ("flocker", "quobyte"):
+                yield f"spec.{'storageOS' if name == 'storageos' else name}: {why}"
 
 
 def _validate_change(spec: Field, old: Object) -> Iterator[FieldError]:
@@ -130,7 +130,7 @@ def _same_but_for_beta_labels(new: object, old: object) -> bool:
         return len(new) == len(old) and all(map(_same_but_for_beta_labels, new, old))
     if isinstance(new, dict) and isinstance(old, dict) and new.keys() == old.keys():
         return all(
-            (name == "key" and new[name] == _STABLE_LABELS.get(old[name]))
+            (name == "key" and new[name] == _STABLE_LABELS.get(old[name], ""))
             or _same_but_for_beta_labels(new[name], old[name])
             for name in new
         )

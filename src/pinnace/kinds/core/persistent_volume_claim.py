@@ -3,10 +3,9 @@
 from collections.abc import Callable, Iterator
 
 from pinnace.kinds.core import claims
-from pinnace.kinds.core.resources import not_negative_quantity
 from pinnace.kinds.rules import UNSET, cell, immutable_text
 from pinnace.meta import names
-from pinnace.meta.checks import immutable, named, one_of
+from pinnace.meta.checks import immutable, named
 from pinnace.meta.fields import Field, FieldError
 from pinnace.meta.objects import Object, carry, dig
 from pinnace.meta.quantity import parse_quantity
@@ -67,20 +66,20 @@ class PersistentVolumeClaimStrategy(Strategy):
     def validate_status(self, claim: Object, old: Object) -> Iterator[FieldError]:
         status = Field(claim)["status"]
         for _, size in status["capacity"].entries():
-            yield from not_negative_quantity(size)
-        for name, size in status["allocatedResources"].entries():
-            yield from list(_validate_resource_key(size, name)) or not_negative_quantity(size)
+            yield from claims.valid_size(size)
+        allocated = status["allocatedResources"]
+        for name, size in allocated.entries():
+            yield from list(_validate_resource_key(allocated, name)) or claims.valid_size(size)
         states = status["allocatedResourceStatuses"]
         for name, state in (states.value or {}).items():
             yield from _validate_resource_key(states, name)
-            yield from one_of(states.holding(state), _RESIZE_STATES)
+            if state not in _RESIZE_STATES:
+                yield states.unsupported(_RESIZE_STATES, name)
 
 
 def _reconcile_sources(spec: Object, old: Object) -> None:
     """dataSource and its successor, dataSourceRef, come to say the same."""
-    if "namespace" in spec.get("dataSourceRef", ()) and "namespace" not in old.get(
-        "dataSourceRef", ()
-    ):
+    if dig(spec, "dataSourceRef", "namespace") and "dataSourceRef" not in old:
         del spec["dataSourceRef"]  # sources in other namespaces are off
     source = spec.get("dataSource")
     if "dataSourceRef" in spec:

@@ -36,6 +36,7 @@ def _ports(service: Object) -> str:
 
 class ServiceStrategy(Strategy):
     create_on_update = True
+    rechecks_prefix = False
     name_rule = staticmethod(names.dns_1035_label)
     returns_deleted = True
     reserves = True
@@ -82,6 +83,11 @@ class ServiceStrategy(Strategy):
 
     def status_warnings(self, service: Object, old: Object) -> Iterable[str]:
         return validation.balancer_warnings(service)
+
+    async def store_form(self, service: Object) -> Object:
+        if specs.is_external_name(service["spec"]):
+            service["spec"].pop("internalTrafficPolicy", None)  # checked, but never shown
+        return service
 
     async def deleted(self, call: Call, service: Object) -> None:
         await self.allocator.release(service)

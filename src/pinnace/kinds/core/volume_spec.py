@@ -14,7 +14,6 @@ from pinnace.meta import names
 from pinnace.meta.checks import named, required, required_name
 from pinnace.meta.fields import Errors, Field, FieldError
 from pinnace.meta.objects import Object
-from pinnace.meta.quantity import parse_quantity
 
 # Of several, the first counts and the others are refused.
 SOURCES = (
@@ -51,6 +50,10 @@ def validate_volume_spec(spec: Field, old: Object | None = None) -> Iterator[Fie
     yield from _validate_common(spec)
     yield from optional_name(spec["storageClassName"], names.dns_subdomain)
     yield from optional_choice(spec["volumeMode"], claims.VOLUME_MODES)
+    if (attributes := spec["volumeAttributesClassName"]).present:
+        yield from required_name(attributes, names.dns_subdomain, "an empty string is disallowed")
+        if "csi" not in spec:
+            yield spec["csi"].required("has to be specified when using volumeAttributesClassName")
 
 
 def validate_inline_volume_spec(spec: Field) -> Iterator[FieldError]:
@@ -72,8 +75,7 @@ def _validate_capacity(capacity: Field) -> Iterator[FieldError]:
     if list(capacity.value or ()) != ["storage"]:
         yield capacity.unsupported(("storage",))
     for _, size in capacity.entries():
-        if (number := parse_quantity(size.value).value) < 0:
-            yield size.invalid("must be a valid resource quantity", number)
+        yield from claims.valid_size(size)
         yield from claims.positive_quantity(size)
 
 
@@ -82,7 +84,8 @@ def _validate_common(spec: Field) -> Iterator[FieldError]:
     yield from claims.validate_access_modes(spec["accessModes"])
     given = [name for name in SOURCES if name in spec]
     if given:
-        yield from _RULES[given[0]](spec[given[0]])
+        step = "persistentDisk" if given[0] == "gcePersistentDisk" else given[0]
+        yield from _RULES[given[0]](spec.child(step, spec.value[given[0]]))
     else:
         yield spec.required("must specify a volume type")
     for name in given[1:]:
@@ -94,10 +97,6 @@ def _validate_common(spec: Field) -> Iterator[FieldError]:
     is_root = posixpath.normpath(spec["hostPath"]["path"].text) in ("/", "//")
     if is_root and policy.value == "Recycle":
         yield policy.forbidden("may not be 'recycle' for a hostPath mount of '/'")
-    if (attributes := spec["volumeAttributesClassName"]).present:
-        yield from required_name(attributes, names.dns_subdomain, "an empty string is disallowed")
-        if "csi" not in spec:
-            yield spec["csi"].required("has to be specified when using volumeAttributesClassName")
 
 
 def _glusterfs(source: Field) -> Iterator[FieldError]:
@@ -113,7 +112,7 @@ def _glusterfs(source: Field) -> Iterator[FieldError]:
 
 def _azure_file(source: Field) -> Iterator[FieldError]:
     yield from SOURCE_RULES["azureFile"](source)
-    if "secretNamespace" in source:
+    if source["secretNamespace"].present:
         yield from required(source["secretNamespace"])
 
 
@@ -129,7 +128,8 @@ def _with_placed_secret(name: str) -> Callable[[Field], Errors]:
 
 
 def _iscsi(source: Field) -> Iterator[FieldError]:
-    yield from SOURCE_RULES["iscsi"](source)
+    for error in SOURCE_RULES["iscsi"](source):
+        yield error._replace(message=error.message.removesuffix(" starting with iqn, eui, or naa"))
     if "secretRef" in source:
         yield from required(source["secretRef"]["name"])
 

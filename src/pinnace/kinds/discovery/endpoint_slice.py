@@ -2,7 +2,15 @@
 
 from collections.abc import Iterator
 
-from pinnace.kinds.rules import abridged, cell, immutable_text, optional_name, required_choice
+from pinnace.kinds.empty_lists import EmptyListStrategy
+from pinnace.kinds.rules import (
+    abridged,
+    cell,
+    immutable_text,
+    optional_name,
+    raise_generation,
+    required_choice,
+)
 from pinnace.meta import names
 from pinnace.meta.addresses import (
     PROTOCOLS,
@@ -16,7 +24,6 @@ from pinnace.meta.checks import at_most_items, distinct, named, one_of, required
 from pinnace.meta.fields import Errors, Field, FieldError
 from pinnace.meta.objects import Object, dig
 from pinnace.registry.columns import AGE, NAME, Column
-from pinnace.registry.strategy import Strategy
 
 _CONTROLLERS = ("endpointslice-controller.k8s.io", "endpointslicemirroring-controller.k8s.io")
 
@@ -29,7 +36,8 @@ def _addresses(slice_: Object) -> str:
     return abridged([a for each in slice_["endpoints"] or () for a in each["addresses"]])
 
 
-class EndpointSliceStrategy(Strategy):
+class EndpointSliceStrategy(EmptyListStrategy):
+    empty_lists = ("endpoints", "ports")
     generation_follows = ("addressType", "endpoints", "ports")
     columns = (
         NAME,
@@ -45,11 +53,12 @@ class EndpointSliceStrategy(Strategy):
             port.setdefault("protocol", "TCP")
 
     def prepare(self, slice_: Object, old: Object | None) -> None:
-        if not old or slice_["endpoints"] != old["endpoints"]:
+        changed = not old or (slice_["endpoints"] or None) != old["endpoints"]
+        if old and (changed or slice_["metadata"].get("labels") != old["metadata"].get("labels")):
+            raise_generation(slice_, old)
+        if changed:
             for endpoint in slice_["endpoints"] or ():
                 endpoint.pop("deprecatedTopology", None)
-        if old and slice_["metadata"].get("labels") != old["metadata"].get("labels"):
-            slice_["metadata"]["generation"] = old["metadata"].get("generation", 0) + 1
 
     def validate(self, slice_: Object, old: Object | None) -> Iterator[FieldError]:
         root = Field(slice_)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pinnace.kinds.core import event as core
 from pinnace.kinds.rules import immutable_text
 from pinnace.meta import names
-from pinnace.meta.checks import immutable, named, required
+from pinnace.meta.checks import immutable, required
 from pinnace.meta.fields import Field, FieldError
 from pinnace.meta.objects import Object
 from pinnace.registry.columns import Column
@@ -36,6 +36,9 @@ def _adapted(column: Column) -> Column:
 
 
 class EventStrategy(core.EventStrategy):
+    name_rule = staticmethod(names.dns_subdomain)
+    rechecks_prefix = False
+    standard_finalizers = True
     field_aliases = {
         **{f"regarding.{name}": f"involvedObject.{name}" for name in core.SUBJECT_FIELDS},
         "reportingController": "reportingComponent",
@@ -66,7 +69,6 @@ class EventStrategy(core.EventStrategy):
 
 
 def _validate_new(event: Field) -> Iterator[FieldError]:
-    yield from named(event["metadata"]["name"], names.dns_subdomain)
     yield from required(event["eventTime"])
     if event["type"].value not in ("Normal", "Warning"):
         yield event["type"].invalid(f"has invalid value: {event['type'].text}", "")

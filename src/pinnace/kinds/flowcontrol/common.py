@@ -27,4 +27,4 @@ class FlowControlStrategy(Strategy):
         types = [condition["type"] for condition in Field(obj)["status"]["conditions"]]
         yield from distinct(kind.holding(kind.text) for kind in types)
         for kind in types:
-            yield from required(kind, "must not be empty")
+            yield from required(kind)

@@ -88,7 +88,7 @@ def _validate_rule(rule: Field) -> Iterator[FieldError]:
     if "http" in rule:
         yield from required(rule["http"]["paths"])
     for route in rule["http"]["paths"]:
-        if "pathType" in route:
+        if route["pathType"].present:
             yield from _validate_path(route["path"], route["pathType"])
             yield from _validate_backend(route["backend"])
         else:

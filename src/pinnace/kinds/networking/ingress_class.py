@@ -15,12 +15,13 @@ from pinnace.registry.strategy import Strategy
 def _parameters(ingress_class: Object) -> str:
     given = ingress_class["spec"].get("parameters")
     return (
-        f"{qualified(given['kind'], given.get('apiGroup', ''))}/{given['name']}" if given else NONE
+        f"{qualified(given['kind'], given.get('apiGroup') or '')}/{given['name']}"
+        if given
+        else NONE
     )
 
 
 class IngressClassStrategy(Strategy):
-    standard_finalizers = False
     generation_follows = ("spec",)
     columns = (
         NAME,
@@ -30,8 +31,9 @@ class IngressClassStrategy(Strategy):
     )
 
     def default(self, ingress_class: Object) -> None:
-        if parameters := ingress_class["spec"].get("parameters"):
-            parameters.setdefault("scope", "Cluster")
+        parameters = ingress_class["spec"].get("parameters")
+        if parameters and parameters["scope"] is None:
+            parameters["scope"] = "Cluster"
 
     def validate(self, ingress_class: Object, old: Object | None) -> Iterator[FieldError]:
         spec = Field(ingress_class)["spec"]

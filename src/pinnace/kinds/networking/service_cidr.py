@@ -11,19 +11,20 @@ from pinnace.registry.strategy import Strategy
 
 
 class ServiceCIDRStrategy(Strategy):
+    rechecks_prefix = False
     columns = (NAME, Column("CIDRs", lambda ranges: ",".join(ranges["spec"]["cidrs"])), AGE)
 
     def validate(self, ranges: Object, old: Object | None) -> Iterator[FieldError]:
         cidrs = Field(ranges)["spec"]["cidrs"]
-        yield from _validate_cidrs(cidrs)
-        if not old:
-            return
-        before = old["spec"]["cidrs"]
+        before = old["spec"]["cidrs"] if old else []
         # The one change allowed is to add a second family.
-        if len(cidrs) == len(before) or len(cidrs) == 2:
+        grows = (len(before), len(cidrs)) == (1, 2)
+        if grows or not old:
+            yield from _validate_cidrs(cidrs)
+        if grows or len(cidrs) == len(before):
             for cidr, was in zip(cidrs, before, strict=False):
                 yield from immutable(cidr, was)
-        else:
+        elif old:
             yield from immutable(cidrs, before)
 
 
@@ -33,11 +34,11 @@ def _validate_cidrs(cidrs: Field) -> Iterator[FieldError]:
     elif len(cidrs) > 2:
         yield cidrs.invalid("may only hold up to 2 values", {"cidrs": cidrs.value})
     else:
-        malformed = [error for cidr in cidrs for error in canonical_cidr(cidr)]
-        yield from malformed
-        if len(cidrs) == 2 and not malformed and not is_dual_stack(map(parse_cidr, cidrs.value)):
+        for cidr in cidrs:
+            yield from canonical_cidr(cidr)
+        networks = [parse_cidr(cidr) for cidr in cidrs.value]
+        if len(networks) == 2 and all(networks) and not is_dual_stack(networks):
             yield cidrs.invalid(
                 "may specify no more than one IP for each IP family, i.e 192.168.0.0/24 and "
-                "2001:db8::/64",
-                {"cidrs": cidrs.value},
+                "2001:db8::/64"
             )

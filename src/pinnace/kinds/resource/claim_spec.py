@@ -38,8 +38,6 @@ def default_spec(spec: Object) -> None:
 def drop_disabled(spec: Object) -> None:
     for wish in _wishes(spec):
         carry(wish, None, "capacity")
-    for constraint in spec["devices"].get("constraints", ()):
-        constraint.pop("distinctAttribute", None)
 
 
 def request_names(spec: Object) -> set[str]:
@@ -66,12 +64,11 @@ def _validate_request(request: Field, stored: bool) -> Iterator[FieldError]:
     exact, ranked = request["exactly"], request["firstAvailable"]
     if exact and ranked:
         yield request.invalid(f"{_ONE_FORM}, but multiple fields are set", None)
-    elif exact:
-        yield from _validate_wish(exact, stored)
-    elif ranked:
-        yield from each_once(ranked, 8, validate_subrequest, "name")
-    else:
+    elif not exact and not ranked:
         yield request.required(_ONE_FORM)
+    if exact:
+        yield from _validate_wish(exact, stored)
+    yield from each_once(ranked, 8, validate_subrequest, "name")
 
 
 def _validate_wish(wish: Field, stored: bool) -> Iterator[FieldError]:
@@ -102,7 +99,8 @@ def _validate_toleration(toleration: Field) -> Iterator[FieldError]:
 
 def _validate_constraint(constraint: Field, known: set[str]) -> Iterator[FieldError]:
     yield from _validate_references(constraint["requests"], known)
-    attribute = constraint["matchAttribute"]
+    distinct = "distinctAttribute" in constraint and "matchAttribute" not in constraint
+    attribute = constraint["distinctAttribute" if distinct else "matchAttribute"]
     if not attribute.present:
         yield attribute.required()
         return

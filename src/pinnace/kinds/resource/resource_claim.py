@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from pinnace.kinds.core.pods.affinity import validate_node_selector
 from pinnace.kinds.core.pods.sources import validate_csi_driver_name
+from pinnace.kinds.empty_lists import EmptyListStrategy
 from pinnace.kinds.resource import claim_spec
 from pinnace.kinds.resource.rules import each, each_once, validate_pool_name, validate_raw_object
 from pinnace.kinds.rules import ALL_BUT_STATUS, required_choice
@@ -14,7 +15,6 @@ from pinnace.meta.fields import Field, FieldError
 from pinnace.meta.metadata import validate_conditions
 from pinnace.meta.objects import Object, carry
 from pinnace.registry.columns import AGE, NAME, Column
-from pinnace.registry.strategy import Strategy
 
 # Of features that are off.
 _UNUSED_IN_RESULT = ("bindingConditions", "bindingFailureConditions", "shareID", "consumedCapacity")
@@ -30,7 +30,8 @@ def _state(claim: Object) -> str:
     return ",".join(states) or "pending"
 
 
-class ResourceClaimStrategy(Strategy):
+class ResourceClaimStrategy(EmptyListStrategy):
+    empty_lists = ("spec.devices.requests",)
     returns_deleted = True
     status_keeps = ALL_BUT_STATUS
     columns = (NAME, Column("State", _state), AGE)
@@ -58,13 +59,14 @@ class ResourceClaimStrategy(Strategy):
         super().prepare_status(claim, old)
         status = claim["status"]
         status.get("allocation", {}).pop("allocationTimestamp", None)
-        for result in _results(Field(claim)):
-            carry(result.value, None, *_UNUSED_IN_RESULT)
         # The scheduler deallocates without knowing what drivers have reported about the devices.
-        released = _allocated(old) - _allocated(claim)
+        whole = (result for result in _results(Field(claim)) if not result["shareID"])
+        released = _allocated(old) - {_id(result.value) for result in whole}
         status["devices"] = [d for d in status.get("devices", ()) if _id(d) not in released]
         for device in status["devices"]:
             device.pop("shareID", None)
+        for result in _results(Field(claim)):
+            carry(result.value, None, *_UNUSED_IN_RESULT)
 
     def validate_status(self, claim: Object, old: Object) -> Iterator[FieldError]:
         root = Field(claim)

@@ -2,16 +2,17 @@
 
 from collections.abc import Iterator
 
+from pinnace.kinds.empty_lists import EmptyListStrategy
 from pinnace.kinds.resource import claim_spec
 from pinnace.meta.checks import immutable
 from pinnace.meta.fields import Field, FieldError
 from pinnace.meta.metadata import validate_annotations, validate_labels
 from pinnace.meta.objects import Object
 from pinnace.registry.columns import AGE, NAME
-from pinnace.registry.strategy import Strategy
 
 
-class ResourceClaimTemplateStrategy(Strategy):
+class ResourceClaimTemplateStrategy(EmptyListStrategy):
+    empty_lists = ("spec.spec.devices.requests",)
     returns_deleted = True
     columns = (NAME, AGE)
 

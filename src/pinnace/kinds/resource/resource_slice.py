@@ -5,15 +5,15 @@ from collections.abc import Iterator
 
 from pinnace.kinds.core.pods.affinity import validate_node_selector
 from pinnace.kinds.core.pods.sources import validate_csi_driver_name
+from pinnace.kinds.empty_lists import EmptyListStrategy
 from pinnace.kinds.resource.rules import each_once, validate_attribute_name, validate_pool_name
-from pinnace.kinds.rules import cell
+from pinnace.kinds.rules import cell, raise_generation
 from pinnace.meta import names
 from pinnace.meta.checks import at_most_bytes, immutable, named
 from pinnace.meta.clock import timestamp
 from pinnace.meta.fields import Field, FieldError
 from pinnace.meta.objects import Object, carry
 from pinnace.registry.columns import AGE, NAME, Column
-from pinnace.registry.strategy import Strategy
 
 # Of features that are off.
 _UNUSED_IN_SPEC = ("perDeviceNodeSelection", "sharedCounters")
@@ -31,7 +31,9 @@ _VERSION = re.compile(
 ).fullmatch
 
 
-class ResourceSliceStrategy(Strategy):
+class ResourceSliceStrategy(EmptyListStrategy):
+    rechecks_prefix = False
+    empty_lists = ("spec.devices",)
     generation_follows = ("spec",)
     returns_deleted = True
     selectable = {"spec.nodeName": "", "spec.driver": ""}
@@ -49,6 +51,8 @@ class ResourceSliceStrategy(Strategy):
                 taint.setdefault("timeAdded", timestamp())
 
     def prepare(self, slice_: Object, old: Object | None) -> None:
+        if old and self.conform(slice_)["spec"] != old["spec"]:
+            raise_generation(slice_, old)  # even for what is dropped next
         carry(slice_["spec"], None, *_UNUSED_IN_SPEC)
         for device in slice_["spec"]["devices"] or ():
             carry(device, None, *_UNUSED_IN_DEVICE)

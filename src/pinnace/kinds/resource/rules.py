@@ -24,7 +24,7 @@ def each(items: Field, limit: int | None, check: Callable[[Field], Errors]) -> I
     for item in items:
         yield from check(item)
     if limit is not None and len(items) > limit:
-        yield items.too_long(limit)
+        yield items.too_many(limit)
 
 
 def each_once(
@@ -70,8 +70,7 @@ def validate_attribute_name(name: Field) -> Iterator[FieldError]:
 
 def _validate_identifier(name: Field) -> Iterator[FieldError]:
     yield from at_most_bytes(name, 32)
-    for problem in _c_identifier(name.text):
-        yield name.wrong_type(problem)
+    yield from named(name, _c_identifier)
 
 
 def validate_configuration(configuration: Field) -> Iterator[FieldError]:

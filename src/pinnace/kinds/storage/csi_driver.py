@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from pinnace.kinds.rules import NONE, UNSET, cell
+from pinnace.kinds.rules import NONE, UNSET, cell, raise_generation
 from pinnace.meta.checks import immutable, one_of
 from pinnace.meta.fields import Field, FieldError
 from pinnace.meta.objects import Object
@@ -29,6 +29,7 @@ def _flag(name: str) -> Column:
 
 
 class CSIDriverStrategy(Strategy):
+    rechecks_prefix = False
     unconditional_update = False
     returns_deleted = True
     columns = (
@@ -48,7 +49,7 @@ class CSIDriverStrategy(Strategy):
     def prepare(self, driver: Object, old: Object | None) -> None:
         driver["spec"].pop("nodeAllocatableUpdatePeriodSeconds", None)  # its feature is off
         if old and driver["spec"] != old["spec"]:
-            driver["metadata"]["generation"] = old["metadata"].get("generation", 0) + 1
+            raise_generation(driver, old)
 
     def validate(self, driver: Object, old: Object | None) -> Iterator[FieldError]:
         spec = Field(driver)["spec"]

@@ -3,18 +3,19 @@
 from collections.abc import Iterator
 
 from pinnace.kinds.core.pods.sources import validate_csi_driver_name
+from pinnace.kinds.empty_lists import EmptyListStrategy
 from pinnace.meta import names
 from pinnace.meta.checks import named, not_negative, required
 from pinnace.meta.fields import Field, FieldError
 from pinnace.meta.objects import Object
 from pinnace.meta.text import byte_length
 from pinnace.registry.columns import AGE, NAME, Column
-from pinnace.registry.strategy import Strategy
 
 _NODE_ID_BYTES = 256
 
 
-class CSINodeStrategy(Strategy):
+class CSINodeStrategy(EmptyListStrategy):
+    empty_lists = ("spec.drivers",)
     unconditional_update = False
     returns_deleted = True
     columns = (
@@ -33,7 +34,7 @@ class CSINodeStrategy(Strategy):
                 yield name.duplicate()
             seen.add(name.value)
             if _essence(before.get(name.text, driver.value)) != _essence(driver.value):
-                yield Field(driver.value, "CSINodeDriver").invalid("field is immutable")
+                yield Field(driver.value, "spec.drivers").invalid("field is immutable")
 
 
 def _essence(driver: Object) -> Object:

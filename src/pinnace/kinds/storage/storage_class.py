@@ -89,7 +89,7 @@ def validate_unchanged(root: Field, old: Object, *members: str) -> Iterator[Fiel
 
 
 def _validate_topologies(terms: Field) -> Iterator[FieldError]:
-    seen = set()
+    seen: set[object] = {frozenset()}  # an empty term is refused, as a duplicate
     for term in terms:
         requirements = term["matchLabelExpressions"]
         for requirement in requirements:

@@ -110,8 +110,7 @@ def drop_outgrown_fields(spec: Object, old: Object) -> None:
         drop_unchanged("clusterIP", "clusterIPs")
         drop_unchanged("ipFamilies")
         drop_unchanged("ipFamilyPolicy")
-    if is_external_name(spec):
-        spec.pop("internalTrafficPolicy", None)
+        drop_unchanged("internalTrafficPolicy")
     if has_node_ports(old) and not has_node_ports(spec):  # noqa: SIM102
         if node_ports_of(spec) <= node_ports_of(old):
             for port in spec.get("ports", ()):

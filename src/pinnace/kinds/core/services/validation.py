@@ -174,7 +174,7 @@ def validate_balancer_hostname(hostname: Field) -> Iterator[FieldError]:
 def balancer_warnings(obj: Object) -> Iterator[str]:
     """On the status of a Service or an Ingress."""
     for point in Field(obj)["status"]["loadBalancer"]["ingress"]:
-        yield from addresses.ip_warnings(point["ip"])
+        yield from addresses.ip_warnings(point.holding(point["ip"].value))
 
 
 def service_warnings(service: Object) -> Iterator[str]:
