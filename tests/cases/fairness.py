@@ -36,10 +36,11 @@ def unfinished_post(api, user):
 
 def schema_for(api, level):
     anything = {"verbs": ["*"], "apiGroups": ["*"], "resources": ["*"], "namespaces": [api.ns]}
+    alice = {"kind": "User", "user": {"name": "alice"}}
     return {"metadata": {"name": api.ns}, "spec": {
         "priorityLevelConfiguration": {"name": level},
         "matchingPrecedence": 50,
-        "rules": [{"subjects": [{"kind": "User", "user": {"name": "alice"}}], "resourceRules": [anything]}],
+        "rules": [{"subjects": [alice], "resourceRules": [anything]}],
     }}  # fmt: skip
 
 

@@ -81,9 +81,7 @@ def test_what_a_client_makes_up_is_no_label(api):
 
 def test_counts_follow_the_store(api):
     def stored():
-        return dict(
-            (labels["resource"], n) for labels, n in scrape(api)["apiserver_storage_objects"]
-        )
+        return {labels["resource"]: n for labels, n in scrape(api)["apiserver_storage_objects"]}
 
     before = stored()["configmaps"]
     api.post(CONFIGMAPS, config_map("one"))

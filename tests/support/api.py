@@ -44,7 +44,9 @@ def normalise(value: Any, key: str = "") -> Any:
     if isinstance(value, (list, tuple)):
         items = [normalise(item) for item in value]
         # Entries are ordered by time, so their order depends on when a second ticks over.
-        unordered = key.endswith(("managedFields", "conditions"))
+        unordered = key.endswith(
+            ("managedFields", "conditions", "resourceRules", "nonResourceRules")
+        )
         return sorted(items, key=lambda i: json.dumps(i, sort_keys=True)) if unordered else items
     if key in VOLATILE_KEYS and value:
         return f"<{key}>"

@@ -2,7 +2,6 @@
 
 import asyncio
 from dataclasses import replace
-from functools import partial
 
 from pinnace.meta import clock
 from pinnace.meta.objects import Object, condition
@@ -64,11 +63,7 @@ async def mark_dangling(registry: Registry) -> None:
             f"{quote(level)} {'and it exists' if found else 'but there is no such object'}",
         }
         if not verdict.items() <= (condition(schema, "Dangling") or {}).items():
-            edit = partial(_set_condition, verdict | {"lastTransitionTime": clock.timestamp()})
-            writes.append(schemas.modify(schema["metadata"]["name"], "", edit, "status"))
+            status = {"conditions": [verdict | {"lastTransitionTime": clock.timestamp()}]}
+            named = {"name": schema["metadata"]["name"]}
+            writes.append(schemas.apply({"metadata": named, "status": status}, "status"))
     await asyncio.gather(*writes)
-
-
-def _set_condition(verdict: Object, schema: Object) -> None:
-    others = [c for c in schema["status"].get("conditions", ()) if c["type"] != verdict["type"]]
-    schema["status"]["conditions"] = [*others, verdict]

@@ -28,6 +28,7 @@ BODY_BYTES = 3 * 1024 * 1024
 _CUSTOM_PATCHES = (changes.JSON_PATCH, changes.MERGE_PATCH, changes.APPLY_PATCH)
 _PATCHES = (changes.JSON_PATCH, changes.MERGE_PATCH, changes.STRATEGIC_PATCH, changes.APPLY_PATCH)
 _DELETE_OPTIONS = Form("meta.k8s.io/v1", "DeleteOptions")
+_AUDITED_AS = "meta.k8s.io/__internal"  # as the real server's audit log has them
 
 
 async def _read(exchange: Exchange, accepted: tuple[str, ...], default: str) -> tuple[str, bytes]:
@@ -159,7 +160,7 @@ async def read_delete_options(exchange: Exchange) -> Object:
             options = _DELETE_OPTIONS.conform(_parse(exchange.call, media, data)[0])
     except DecodeError as error:
         raise errors.unexplained(f"the body does not hold DeleteOptions: {error}") from None
-    exchange.received = lambda: {"kind": "DeleteOptions", "apiVersion": "v1"} | options
+    exchange.received = lambda: {"kind": "DeleteOptions", "apiVersion": _AUDITED_AS} | options
     for name in ("kind", "apiVersion", "ignoreStoreReadErrorWithClusterBreakingPotential"):
         options.pop(name, None)
     return options

@@ -1,5 +1,7 @@
 """Turns a request on a resource into one of the verbs, and its result into an answer."""
 
+from functools import partial
+
 import orjson
 
 from pinnace.endpoints import bodies, watches
@@ -97,10 +99,7 @@ def _object_answer(exchange: Exchange, code: int, view: View, record: Record) ->
 async def _list_answer(
     exchange: Exchange, resource: Resource, view: View, page: Page, options: ListOptions
 ) -> Response:
-    exchange.sent = lambda: (
-        view.list_head({"resourceVersion": str(page.revision)})
-        | {"items": [record.load() for record in page.records]}
-    )
+    exchange.sent = partial(view.list_value, page)
     body = await list_body(resource.strategy, view, page, options.selection.namespace)
     return Response(200, [("Content-Type", view.how.media)], body)
 

@@ -15,6 +15,7 @@ from pinnace.registry.form import Form
 from pinnace.registry.options import text_of
 from pinnace.registry.strategy import Strategy
 from pinnace.storage.record import Record
+from pinnace.storage.selection import Page
 
 STATUS = Form("v1", "Status")
 
@@ -50,6 +51,10 @@ class View:
         if self._typed and type(self) is View:
             metadata = {"continue": ""} | metadata  # a custom resource's list always has one
         return {"kind": self.list_kind, "apiVersion": self.form.api_version, "metadata": metadata}
+
+    def list_value(self, page: Page) -> Object:
+        items = orjson.loads(b"[%b]" % self.items(page.records)) if page.records else []
+        return self.list_head({"resourceVersion": str(page.revision)}) | {self.items_key: items}
 
     def _json(self, record: Record) -> bytes:
         return record.data

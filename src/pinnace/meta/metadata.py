@@ -33,12 +33,8 @@ _condition_reason = names.pattern_rule(
 def validate_identity(meta: Field, namespaced: bool, rule: names.NameRule) -> Iterator[FieldError]:
     """The name and namespace of a new object."""
     values = meta.value
-    if prefix := values.get("generateName"):
-        # A suffix follows, so the prefix may end in a dash.
-        whole = prefix[:-2] + "a" if len(prefix) > 1 and prefix.endswith("-") else prefix
-        if rule is names.path_segment:
-            whole = prefix + "a"
-        yield from (meta["generateName"].invalid(problem) for problem in rule(whole))
+    if "generateName" in values:
+        yield from validate_prefix(meta["generateName"], rule)
     if "name" in values:
         yield from named(meta["name"], rule)
     else:
@@ -50,6 +46,13 @@ def validate_identity(meta: Field, namespaced: bool, rule: names.NameRule) -> It
         yield from named(meta["namespace"], names.dns_label)
     else:
         yield meta["namespace"].required()
+
+
+def validate_prefix(field: Field, rule: names.NameRule) -> Iterator[FieldError]:
+    """A generateName. A suffix follows, so it may end in a dash."""
+    prefix = field.text
+    whole = prefix[:-2] + "a" if len(prefix) > 1 and prefix.endswith("-") else prefix
+    return map(field.invalid, rule(prefix + "a" if rule is names.path_segment else whole))
 
 
 def validate_metadata(meta: Field) -> Iterator[FieldError]:

@@ -9,6 +9,7 @@ _ESCAPES = {
     '"': '\\"', "\\": "\\\\", "\a": "\\a", "\b": "\\b", "\f": "\\f", "\n": "\\n", "\r": "\\r",
     "\t": "\\t", "\v": "\\v",
 }  # fmt: skip
+_HTML_ESCAPES = {ord(mark): f"\\u{ord(mark):04x}" for mark in "<>&"}
 
 
 def quote(text: str) -> str:
@@ -35,7 +36,9 @@ def _escape(character: str) -> str:
 
 
 def show(value: Any) -> str:
-    return quote(value) if isinstance(value, str) else orjson.dumps(value, default=str).decode()
+    if isinstance(value, str):
+        return quote(value)
+    return orjson.dumps(value, default=str).decode().translate(_HTML_ESCAPES)
 
 
 def join_messages(messages: Iterable[str]) -> str:

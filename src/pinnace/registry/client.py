@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pinnace.meta.objects import Object
 from pinnace.registry import deleting, reading, writing
 from pinnace.registry.call import Call
-from pinnace.registry.changes import Edit, Replacement
+from pinnace.registry.changes import Apply, Edit, Replacement
 from pinnace.registry.options import ListOptions
 from pinnace.registry.resource import Resource
 from pinnace.registry.user import APISERVER, User
@@ -40,6 +40,14 @@ class Client:
         call = self._call("update", meta["name"], meta.get("namespace", ""), subresource)
         change = Replacement(call, self.resource, lambda form: form.accept(obj))
         return (await writing.update(call, self.resource, change))[0].load()
+
+    async def apply(self, configuration: Object, subresource: str = "") -> Object:
+        """Server-side apply, by force."""
+        resource, meta = self.resource, configuration["metadata"]
+        call = self._call("patch", meta["name"], meta.get("namespace", ""), subresource)
+        call.options["force"] = True
+        typed = {"apiVersion": resource.api_version, "kind": resource.kind, **configuration}
+        return (await writing.update(call, resource, Apply(call, resource, typed)))[0].load()
 
     async def modify(
         self, name: str, namespace: str, edit: Callable[[Object], object], subresource: str = ""

@@ -13,7 +13,9 @@ from pinnace.meta.metadata import (
     validate_identity,
     validate_metadata,
     validate_metadata_change,
+    validate_prefix,
 )
+from pinnace.meta.names import path_segment
 from pinnace.meta.objects import Object, carry, new_uid
 from pinnace.patch.ownership import keep_times_if_unchanged, undo_invalid_ownership
 from pinnace.registry.attempt import Attempt
@@ -120,6 +122,10 @@ def _validate_metadata(attempt: Attempt) -> Iterator[FieldError]:
         yield from validate_identity(meta, resource.namespaced, resource.strategy.name_rule)
     else:
         yield from validate_metadata_change(meta, attempt.old["metadata"])
+        if "generateName" in meta.value:
+            yield from validate_prefix(meta["generateName"], path_segment)
+            if resource.strategy.rechecks_prefix and not attempt.call.subresource:
+                yield from validate_prefix(meta["generateName"], resource.strategy.name_rule)
     yield from validate_metadata(meta)
     strict = resource.strategy.standard_finalizers and not attempt.call.subresource
     if strict and "finalizers" in meta.value:

@@ -11,7 +11,6 @@ from pinnace.meta.objects import Object, carry, dig, qualified
 from pinnace.meta.text import quote
 from pinnace.patch.ownership import Scope
 from pinnace.registry.attempt import Attempt
-from pinnace.registry.columns import CREATED_AT, NAME, Column
 from pinnace.registry.form import Form
 from pinnace.registry.parts import Facet, Part
 from pinnace.storage.record import Record
@@ -32,6 +31,7 @@ class Strategy(Form):
     create_on_update = False
     unconditional_update = True  # an update may leave out the resourceVersion
     name_rule: names.NameRule = staticmethod(names.dns_subdomain)
+    rechecks_prefix = True  # an update holds generateName to `name_rule` too
     standard_finalizers = True  # a finalizer with no slash must be one that Kubernetes defines
     generation_follows: tuple[str, ...] = ()  # members whose change raises metadata.generation
     status_keeps: tuple[str, ...] = ("spec",)  # dotted paths that a write to status leaves alone

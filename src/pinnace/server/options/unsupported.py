@@ -35,6 +35,8 @@ WITHOUT_EFFECT = {
     "etcd-readycheck-timeout": "etcd is checked every second, apart from any probe",
     "lease-reuse-duration-seconds": "Events share a lease for up to a minute",
     "default-watch-cache-size": _CACHE,
+    "kubelet-timeout": "dialling always has 30 s",
+    "kubelet-read-only-port": "it is never dialled",
     "goaway-chance": _GO,
     "livez-grace-period": "the port opens only once start-up is over",
     "log-flush-frequency": "each line is written at once",
