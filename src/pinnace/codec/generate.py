@@ -51,8 +51,12 @@ class Functions(dict[Type, Callable[..., Any]]):
         if not of.name:
             raise TypeError("only built-in types have generated codecs")
         name = of.name.replace(".", "_").replace("-", "_")
+        return self.constant(name, lambda: lambda *arguments: self[of](*arguments))
+
+    def constant(self, name: str, make: Callable[[], Any]) -> str:
+        """Gives generated source a value by this name."""
         if name not in self._globals:
-            self._globals[name] = lambda *arguments: self[of](*arguments)
+            self._globals[name] = make()
         return name
 
 

@@ -9,6 +9,7 @@ from pinnace.codec.errors import DecodeError
 # orjson writes 254 levels. The rest is room for the lists, events and reviews that wrap an object.
 MAX_DEPTH = 200
 _DEEPEST_WRITTEN = 254
+_WORTH_COUNTING = 8192  # bytes: in more, counting brackets is slower than measuring
 _INT64 = 2**63
 _PLAIN = frozenset({str, bool, type(None)})
 
@@ -20,7 +21,10 @@ def parse(data: bytes) -> Any:
         from pinnace.codec.json_faults import parse_damaged
 
         value = parse_damaged(data)
-    if len(data) > 2 * MAX_DEPTH and data.count(b"{") + data.count(b"[") > MAX_DEPTH:
+    size = len(data)
+    if size > _WORTH_COUNTING or (
+        size > 2 * MAX_DEPTH and data.count(b"{") + data.count(b"[") > MAX_DEPTH
+    ):
         check_depth(value)
     return value
 
@@ -40,7 +44,7 @@ def duplicate_keys(data: bytes, parsed: Any) -> list[str]:
     written = orjson.dumps(parsed)
     # A key that was dropped takes its quotes with it.
     if data.startswith(written) or (
-        data.count(b'"') == written.count(b'"') and b"\\u0022" not in data
+        data.count(b'"') == written.count(b'"') and (b"\\" not in data or b"\\u0022" not in data)
     ):
         return []
     from pinnace.codec.json_faults import find_duplicates

@@ -1,10 +1,9 @@
 """Generates the function that writes each built-in type as protobuf.
 
-`f(v)` gives the message as text with one character for each byte. CPython joins and grows text
-faster than bytes, and most of an object is ASCII, which then needs no encoding.
+`f(v)` gives the message as text with one character for each byte. CPython joins text faster
+than bytes, and most of an object is ASCII, which then needs no encoding.
 """
 
-import binascii
 import struct
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
@@ -12,14 +11,14 @@ from typing import Any
 
 import orjson
 
-from pinnace.codec import wire
+from pinnace.codec import scalars, wire
 from pinnace.codec.generate import WIRE_TYPES, Functions, Lines, box_of, indent, items_of, numbered
 from pinnace.schema.model import Member, Shape, Type
 from pinnace.schema.zero import zero_value
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _MICROSECOND = timedelta(microseconds=1)
-_VARINT = "{ONE_BYTE[n] if n < 128 else varint(n)}"
+_KEY, _VALUE = "\x0a", "\x12"  # the tags within a map's entry
 
 
 def _text(data: bytes) -> str:
@@ -39,6 +38,7 @@ def _time(text: str | None) -> str:
     return _text(b"\x08%b\x10%b" % (wire.varint(seconds), wire.varint(micros * 1000)))
 
 
+@lru_cache(maxsize=1024)
 def _quantity(text: str) -> str:
     return f"\n{_varint(len(text))}{text}"
 
@@ -58,7 +58,7 @@ def _any(value: Any) -> str:
 
 _SCALARS = {
     Shape.NUMBER: lambda number: _text(struct.pack("<d", number)),
-    Shape.BYTES: lambda text: _text(binascii.a2b_base64(text)),
+    Shape.BYTES: lambda text: _text(scalars.read_base64(text)),
     Shape.TIME: _time,
     Shape.MICRO_TIME: _time,
     Shape.QUANTITY: _quantity,
@@ -68,27 +68,36 @@ _SCALARS = {
 
 
 def _tag(number: int, of: Type) -> str:
-    """As it is written in a string literal."""
-    key = wire.tag(number, WIRE_TYPES.get(of.shape, wire.DELIMITED))
-    return "".join(f"\\x{byte:02x}" for byte in key)
+    return _text(wire.tag(number, WIRE_TYPES.get(of.shape, wire.DELIMITED)))
 
 
-def _field(number: int, of: Type, x: str = "x", target: str = "o +=") -> Lines:
+def _head(tag: str, n: str, is_small: str = "n < 128") -> str:
+    """An expression for a tag and the varint that follows it, which is mostly looked up whole."""
+    table = WRITERS.constant(
+        f"HEADS_{tag.encode().hex()}", lambda: [tag + chr(n) for n in range(128)]
+    )
+    return f"{table}[{n}] if {is_small} else {tag!r} + varint({n})"
+
+
+def _content(of: Type, x: str) -> str:
+    """A statement that turns the variable `x` into what its length-delimited field holds."""
+    if of.shape is Shape.STRING:
+        return f"if not {x}.isascii(): {x} = {x}.encode().decode('latin-1')"
+    if of.shape in _SCALARS and not of.fields:
+        return f"{x} = {of.shape.name}({x})"
+    return f"{x} = {WRITERS.name(box_of(of) if of.boxed else of)}({x})"
+
+
+def _field(number: int, of: Type, x: str = "x") -> Lines:
     """Writes the variable `x` as one field."""
     tag = _tag(number, of)
     if of.shape is Shape.BOOLEAN:
-        return [f'{target} "{tag}\\1" if {x} else "{tag}\\0"']
+        return [f"o.append({tag + chr(1)!r} if {x} else {tag + chr(0)!r})"]
     if of.shape in (Shape.INT32, Shape.INT64):
-        return [f'{target} "{tag}" + varint({x})']
+        return [f"o.append({_head(tag, x, f'0 <= {x} < 128')})"]
     if of.shape is Shape.NUMBER:
-        return [f'{target} "{tag}" + NUMBER({x})']
-    if of.shape is Shape.STRING:
-        content = f"if not {x}.isascii(): {x} = {x}.encode().decode('latin-1')"
-    elif of.shape in _SCALARS and not of.fields:
-        content = f"{x} = {of.shape.name}({x})"
-    else:
-        content = f"{x} = {WRITERS.name(box_of(of) if of.boxed else of)}({x})"
-    return [content, f"n = len({x})", f'{target} f"{tag}{_VARINT}{{{x}}}"']
+        return [f"o.append({tag!r} + NUMBER({x}))"]
+    return [_content(of, x), f"n = len({x})", f"o.append({_head(tag, 'n')})", f"o.append({x})"]
 
 
 def _fields(member: Member) -> Lines:
@@ -96,12 +105,15 @@ def _fields(member: Member) -> Lines:
     of, number = member.type, member.number
     if of.shape is Shape.MAP:
         entry = [
-            *_field(1, Type(Shape.STRING), "k", "e ="),
-            *_field(2, items_of(of), "y", "e +="),
-            "n = len(e)",
-            f'o += f"{_tag(number, of)}{_VARINT}{{e}}"',
+            "y = x[k]",
+            _content(Type(Shape.STRING), "k"),
+            _content(items_of(of), "y"),
+            f"n = len(k); p = {_head(_KEY, 'n')}",
+            f"n = len(y); q = {_head(_VALUE, 'n')}",
+            "n += len(p) + len(k) + len(q)",
+            f"o += {_head(_tag(number, of), 'n')}, p, k, q, y",
         ]
-        return ["for k, y in sorted(x.items()):", *indent(entry)]
+        return ["for k in sorted(x):", *indent(entry)]
     if of.shape is Shape.LIST and not of.boxed:
         return ["for y in x:", *indent(_field(number, items_of(of), "y"))]
     return _field(number, of)
@@ -117,7 +129,7 @@ def _write_member(member: Member) -> Lines:
     # Go writes every field that is not a pointer, even an empty one.
     if of.name:
         return [f"x = v.get({name})", f"if x is None: x = {zero_value(of)!r}", *_fields(member)]
-    empty = f'else: o += "{_tag(member.number, of)}\\0"'
+    empty = f"else: o.append({_tag(member.number, of) + chr(0)!r})"
     return [f"if {name} in v and (x := v[{name}]):", *indent(_fields(member)), empty]
 
 
@@ -139,13 +151,12 @@ def _write(of: Type) -> Lines:
         lines = ["x = v", *_fields(of.fields[0])]
     else:
         lines = _write_choice(of)
-    return ['o = ""', *lines, "return o"]
+    return ["o = []", *lines, "return ''.join(o)"]
 
 
 WRITERS = Functions(
     "v",
     _write,
-    ONE_BYTE=tuple(map(chr, range(128))),
     varint=_varint,
     **{shape.name: function for shape, function in _SCALARS.items()},
 )

@@ -1,13 +1,12 @@
 """What a YAML scalar means to Go, which keeps to neither YAML 1.1 nor 1.2."""
 
-import binascii
 import re
 from math import isfinite
 from typing import Any
 
 from pinnace.codec import json
 from pinnace.codec.errors import DecodeError
-from pinnace.codec.scalars import text_of
+from pinnace.codec.scalars import read_base64, text_of
 
 _INFINITY = float("inf")
 _WORDS: dict[str, Any] = {
@@ -48,7 +47,7 @@ def tagged(tag: str, text: str) -> Any:
     name = tag.removeprefix(_STANDARD)
     if name == "binary":
         try:
-            return text_of(binascii.a2b_base64(re.sub("[\r\n]", "", text), strict_mode=True))
+            return text_of(read_base64(re.sub("[\r\n]", "", text)))
         except ValueError:
             raise DecodeError("yaml: !!binary value contains invalid base64 data") from None
     if name == "str" or name not in _TAGS.values():

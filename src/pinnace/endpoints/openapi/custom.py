@@ -62,11 +62,7 @@ def _add_object_members(schema: Object, dialect: Dialect) -> None:
 
 
 def _published(declared: Object, dialect: Dialect) -> Object:
-    schema = {
-        key: value
-        for key, value in declared.items()
-        if key not in _UNPUBLISHED and (value is not False or key == "additionalProperties")
-    }
+    schema = {key: value for key, value in declared.items() if key not in _UNPUBLISHED}
     if not dialect.is_v3:
         _loosen(schema)
     elif schema.get("x-kubernetes-int-or-string"):

@@ -24,6 +24,10 @@ _BEARER = {
         "in": "header",
     }
 }
+# A document of custom resources lists only the groups that client-go knows.
+_SERVER_ONLY = {
+    f"{name}.k8s.io" for name in ("admission", "apiextensions", "apiregistration", "imagepolicy")
+}
 # Older releases of kubectl look for the first two in each operation, and follow no $ref.
 _NEVER_SHARED = ("dryRun", "fieldValidation", "name")
 
@@ -57,6 +61,8 @@ def v3_document(contents: Contents, version: str) -> Object:
         components["securitySchemes"] = _BEARER
     else:
         info = {"title": "Kubernetes CRD Swagger", "version": "v0.1.0"}
+        options = schemas[f"{META}.DeleteOptions"]
+        options[KINDS] = [each for each in options[KINDS] if each["group"] not in _SERVER_ONLY]
     paths = _paths(operations, _v3_operation, _v3_parameter)
     return {"openapi": "3.0.0", "info": info, "paths": paths, "components": components}
 
