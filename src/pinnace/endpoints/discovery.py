@@ -1,10 +1,10 @@
 """/api and /apis: which groups, versions and resources are served."""
 
 import hashlib
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from pinnace.crds.definition import version_order
 from pinnace.endpoints.answers import choose, encode, page_not_found, value_answer
 from pinnace.endpoints.exchange import Exchange
 from pinnace.endpoints.negotiation import Representation
@@ -17,7 +17,6 @@ from pinnace.transport.http import Response
 _AGGREGATED = "APIGroupDiscoveryList"
 _VIEWS = (f"apidiscovery.k8s.io/v2 {_AGGREGATED}",)
 _CUSTOM_PRIORITY = (1000, 100)
-_KUBE_VERSION = re.compile(r"v([0-9]+)(?:(alpha|beta)([0-9]+))?").fullmatch
 
 
 class GroupVersion(NamedTuple):
@@ -26,28 +25,32 @@ class GroupVersion(NamedTuple):
     group_priority: int
     version_priority: int
     listing: Object  # its entry in aggregated discovery
+    openapi_v2: bytes = b""  # the document of the other server that serves it
+    openapi_v3: str = ""  # where that server has its own
 
 
-def version_order(version: str) -> tuple[int, int, int, str]:
-    """v2, v1, v1beta2, v1beta1, v1alpha1, and then any others by name."""
-    if not (parts := _KUBE_VERSION(version)):
-        return 3, 0, 0, version
-    return (None, "beta", "alpha").index(parts[2]), -int(parts[1]), -int(parts[3] or 0), ""
+def local_priorities(group: str, version: str) -> tuple[int, int]:
+    """Of the group and of the version, for one that is built in or has definitions."""
+    for each in facts.groups():
+        if each.name == group and version in each.versions:
+            return each.priority, each.versions[version]
+    return _CUSTOM_PRIORITY
 
 
 class Discovery:
     def __init__(self, table: ResourceTable) -> None:
         self._table = table
         self.address = ""  # the server's host and port, once it listens
-        self._external: list[GroupVersion] = []
+        self.external: list[GroupVersion] = []
         self._groups: dict[str, list[GroupVersion]] | None = None
         self._aggregated: dict[tuple[bool, Representation], tuple[str, bytes]] = {}
         table.on_change(self._forget)
 
     def set_external(self, versions: list[GroupVersion]) -> None:
         """Those that other servers serve. Each hides a local one of the same name."""
-        self._external = versions
-        self._forget()
+        if versions != self.external:
+            self.external = versions
+            self._forget()
 
     def paths(self) -> Iterator[str]:
         yield from ("/api", "/api/v1", "/apis", "/apis/")
@@ -59,7 +62,7 @@ class Discovery:
     def groups(self) -> dict[str, list[GroupVersion]]:
         """In order of preference, as are the versions of each."""
         if self._groups is None:
-            known = {(each.group, each.version): each for each in (*self._local(), *self._external)}
+            known = {(each.group, each.version): each for each in (*self._local(), *self.external)}
             self._groups = {}
             for each in sorted(known.values(), key=lambda each: (-each.group_priority, each.group)):
                 self._groups.setdefault(each.group, []).append(each)
@@ -132,16 +135,10 @@ class Discovery:
         return Response(200, [("Content-Type", media), *headers], body)
 
     def _local(self) -> Iterator[GroupVersion]:
-        built_in = {
-            (group.name, version): (group.priority, priority)
-            for group in facts.groups()
-            for version, priority in group.versions.items()
-        }
         for group, version in self._table.group_versions():
             resources = [_aggregated_row(resource) for resource in self._resources(group, version)]
             listing = {"version": version, "resources": resources, "freshness": "Current"}
-            priorities = built_in.get((group, version), _CUSTOM_PRIORITY)
-            yield GroupVersion(group, version, *priorities, listing)
+            yield GroupVersion(group, version, *local_priorities(group, version), listing)
 
     def _resources(self, group: str, version: str) -> list[Resource]:
         return sorted(self._table.within(group, version), key=lambda resource: resource.plural)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from pinnace.transport.eager import own_task
-from pinnace.transport.http import Headers, Response, join_host_port
+from pinnace.transport.http import Headers, Response, close_body, join_host_port
 from pinnace.transport.remote import CONNECT_SECONDS, CallError, Remote, failure, route_to
 from pinnace.transport.tls import TlsError
 
@@ -25,6 +25,21 @@ class Reply:
 
     def header(self, name: str) -> str:
         return next((value for key, value in self.headers if key == name), "")
+
+
+async def read_at_most(body: bytes | AsyncIterator[bytes], limit: int) -> bytes:
+    """All of it, or else somewhat more than `limit`. It is closed either way."""
+    if isinstance(body, bytes):
+        return body
+    content = bytearray()
+    try:
+        async for chunk in body:
+            content += chunk
+            if len(content) > limit:
+                break
+    finally:
+        await close_body(body)
+    return bytes(content)
 
 
 class Client:
@@ -49,10 +64,7 @@ class Client:
         try:
             async with asyncio.timeout(timeout):
                 answer = await self._send(remote, method, path, headers, body)
-                try:
-                    content = await answer.read(limit)
-                finally:
-                    await answer.aclose()
+                content = await read_at_most(answer, limit)
         except TimeoutError as error:
             raise failure(method, remote, path, error) from None
         if len(content) > limit:
@@ -138,15 +150,6 @@ class _Answer(AsyncIterator[bytes]):
         if not chunk:
             raise StopAsyncIteration
         return chunk
-
-    async def read(self, limit: int) -> bytes:
-        """Stops as soon as it has more than `limit`."""
-        content = bytearray()
-        async for chunk in self:
-            content += chunk
-            if len(content) > limit or self._response.content.at_eof():
-                break
-        return bytes(content)
 
     async def aclose(self) -> None:
         self._response.release()  # which closes the connection unless all was read
