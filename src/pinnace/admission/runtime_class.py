@@ -3,6 +3,7 @@
 from pinnace.admission.pods import PodPlugin
 from pinnace.kinds.core.pods.tolerations import merged
 from pinnace.kinds.core.resources import amounts
+from pinnace.meta import errors, names
 from pinnace.meta.objects import Object, dig
 from pinnace.meta.text import quote
 from pinnace.registry.attempt import Attempt
@@ -49,6 +50,10 @@ class RuntimeClass(PodPlugin):
         name = attempt.obj["spec"]["runtimeClassName"]
         if runtime := self.registry.peek(_CLASSES, name):
             return runtime
+        if not name:
+            raise errors.unexplained("resource name may not be empty")
+        if problems := names.path_segment(name):
+            raise errors.unexplained(f"invalid resource name {quote(name)}: [{' '.join(problems)}]")
         await self.registry.store.catch_up()
         if runtime := self.registry.peek(_CLASSES, name):
             return runtime

@@ -147,7 +147,8 @@ SEEDS = [
                                       {"name": "more", "resourceClaimTemplateName": "gpus"}]}),
     pod("pod-level resources", {
         "resources": {"requests": {"cpu": "2"}, "limits": {"cpu": "4", "memory": "4Gi"}},
-        "containers": [MAIN | {"resources": SIZE | {"limits": {"cpu": "1", "hugepages-2Mi": "4Mi"}}}],
+        "containers": [
+            MAIN | {"resources": SIZE | {"limits": {"cpu": "1", "hugepages-2Mi": "4Mi"}}}],
         "initContainers": [SIDECAR],
     }, "spec.resources", "spec.*.0.resources", "spec.os", facets={"resize": "spec"}),
     container("security", {"securityContext": {
@@ -178,7 +179,8 @@ SEEDS = [
         {"maxSkew": 1, "topologyKey": "zone", "whenUnsatisfiable": "ScheduleAnyway"}]},
         meta=LABELS),
     pod("gated", {"schedulingGates": [{"name": "other"}, {"name": "more"}],
-                  "nodeSelector": {"zone": "a"}, "affinity": {"nodeAffinity": NODE_AFFINITY}},
+                  "nodeSelector": {"zone": "a", "rack": "b"},
+                  "affinity": {"nodeAffinity": NODE_AFFINITY}},
         "spec.schedulingGates", "spec.nodeSelector", "spec.affinity", "spec.nodeName"),
     pod("names", {
         "dnsPolicy": "None", "activeDeadlineSeconds": 60,
@@ -228,5 +230,6 @@ SEEDS = [
     Seed("v1", "Binding", {"target": {"kind": "Node", "name": "one"}}, "of a pod", needs=[PLAIN],
          post_to="pods/seed/binding"),
     Seed("policy/v1", "Eviction", {"deleteOptions": {"gracePeriodSeconds": 5}}, needs=[PLAIN],
-         post_to="pods/seed/eviction"),
+         post_to="pods/seed/eviction",
+         skip=["deleteOptions.preconditions.resourceVersion"]),  # the answer quotes a revision
 ]

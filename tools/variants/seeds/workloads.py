@@ -7,7 +7,8 @@ from tools.variants.seeds.pods import IMAGE, MAIN, SELECTOR, requirement
 
 
 def template(**spec: object) -> Object:
-    return {"metadata": {"labels": {"app": "web"}}, "spec": {"containers": [MAIN], **spec}}
+    labels = {"app": "web", "tier": "front"}
+    return {"metadata": {"labels": labels}, "spec": {"containers": [MAIN], **spec}}
 
 
 def workload(kind: str, spec: Object, label: str = "", **rest: object) -> Seed:
@@ -17,9 +18,9 @@ def workload(kind: str, spec: Object, label: str = "", **rest: object) -> Seed:
     return Seed("apps/v1", kind, body, label, skip=_inside("spec.template"), **rest)
 
 
-def job(label: str, spec: Object, **rest: object) -> Seed:
+def job(label: str, spec: Object, *skip: str, **rest: object) -> Seed:
     body = {"spec": {"template": template(restartPolicy="Never"), **spec}}
-    return Seed("batch/v1", "Job", body, label, skip=_inside("spec.template"), **rest)
+    return Seed("batch/v1", "Job", body, label, skip=[*_inside("spec.template"), *skip], **rest)
 
 
 def _inside(path: str) -> list[str]:
@@ -81,8 +82,11 @@ SEEDS = [
             {"action": "FailIndex", "onExitCodes": {
                 "operator": "In", "values": [1, 5], "containerName": "main"}},
             {"action": "Ignore", "onPodConditions": [{"type": "DisruptionTarget"}]}]},
-    }, status={"startTime": TIME, "completedIndexes": "1,3-5", "failedIndexes": "7",
+    }, "metadata", "spec.template",
+        "spec.completions",  # the reference panics on a successPolicy with none
+        status={"startTime": TIME, "completedIndexes": "1,3-5", "failedIndexes": "7",
                "succeeded": 4}),
+    job("elastic", INDEXED, only=["spec.completions", "spec.parallelism", "metadata.name"]),
     job("huge", INDEXED | {"completions": 200000, "backoffLimitPerIndex": 1, "maxFailedIndexes": 1},
         only=["spec.parallelism", "spec.maxFailedIndexes", "spec.backoffLimitPerIndex"]),
     job("complete", {}, only=JOB_STATUS, status={

@@ -85,14 +85,15 @@ class StatefulSetStrategy(Replicated):
 
 
 def _with_claims(spec: Object) -> Object:
-    """With the template as its pods will have it: with a volume for each claim."""
+    """With the template as the controller uses it: a volume for each claim, and no hostname."""
     claimed = dict.fromkeys(
         claim["metadata"].get("name", "") for claim in spec.get("volumeClaimTemplates", ())
     )
     template = spec["template"]
     volumes = [{"name": name, "persistentVolumeClaim": {"claimName": name}} for name in claimed]
     volumes += [v for v in template["spec"].get("volumes", ()) if v["name"] not in claimed]
-    return spec | {"template": template | {"spec": template["spec"] | {"volumes": volumes}}}
+    pod = {k: v for k, v in template["spec"].items() if k not in ("hostname", "subdomain")}
+    return spec | {"template": template | {"spec": pod | {"volumes": volumes}}}
 
 
 def _validate_strategy(strategy: Field) -> Errors:

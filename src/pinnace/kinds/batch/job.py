@@ -102,8 +102,8 @@ class JobStrategy(Workload):
     def validate(self, job: Object, old: Object | None) -> Iterator[FieldError]:
         spec = Field(job)["spec"]
         selector, template = spec["selector"], spec["template"]
-        if old is None and not spec["manualSelector"]:
-            yield from _validate_generated(job, spec)
+        if not spec["manualSelector"] and selector.present:
+            yield from _validate_generated(job, spec, old)
         yield from validate_job_spec(spec, self.validate_template(template, old))
         if not selector.present:
             yield selector.required()
@@ -144,10 +144,15 @@ def _generated_labels(job: Object) -> dict[str, str]:
     }
 
 
-def _validate_generated(job: Object, spec: Field) -> Iterator[FieldError]:
+def _validate_generated(job: Object, spec: Field, old: Object | None) -> Iterator[FieldError]:
     expected, labels = _generated_labels(job), spec["template"]["metadata"]["labels"]
+    if old and f"{_PREFIX}job-name" not in old["spec"]["template"]["metadata"].get("labels", ()):
+        # It was made before there were labels with a prefix.
+        expected = {key: value for key, value in expected.items() if not key.startswith(_PREFIX)}
     for key, value in expected.items():
-        if labels.value[key] != value:
+        if key not in labels:
+            yield labels.key(key).required(f"must be '{value}'")
+        elif labels.value[key] != value:
             yield labels.key(key).invalid(f"must be '{value}'", labels.value)
     parsed = workload.parsed_selector(spec["selector"])
     if parsed is not None and not parsed.matches(expected):

@@ -19,6 +19,11 @@ _NEEDS_INDEXED = "requires indexed completion mode"
 _ACTIONS = ("Count", "FailIndex", "FailJob", "Ignore")
 
 
+def refused(field: Field, detail: str) -> FieldError:
+    """An invalid value that is not worth quoting."""
+    return FieldError(field.path, "FieldValueInvalid", f"Invalid value: {detail}")
+
+
 def default_failure_policy(spec: Object) -> None:
     for rule in dig(spec, "podFailurePolicy", "rules") or ():
         for pattern in rule.get("onPodConditions") or ():
@@ -134,9 +139,9 @@ def _failure_rule(rule: Field, spec: Object) -> Iterator[FieldError]:
         yield from named(pattern["type"], names.qualified_name)
         yield from _choice(pattern["status"], "False", "True", "Unknown")
     if codes.present and patterns:
-        yield rule.invalid("specifying both OnExitCodes and OnPodConditions is not supported", {})
+        yield refused(rule, "specifying both OnExitCodes and OnPodConditions is not supported")
     if not codes.present and not patterns:
-        yield rule.invalid("specifying one of OnExitCodes and OnPodConditions is required", {})
+        yield refused(rule, "specifying one of OnExitCodes and OnPodConditions is required")
 
 
 def _exit_codes(codes: Field, spec: Object) -> Iterator[FieldError]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from pinnace.kinds.batch.job_spec import parse_indexes
+from pinnace.kinds.batch.job_spec import parse_indexes, refused
 from pinnace.kinds.core.pods.spec import new_errors
 from pinnace.kinds.core.pods.workload import counts_not_negative
 from pinnace.meta.fields import Field, FieldError
@@ -35,9 +35,9 @@ def _consistency(status: Field, spec: Object) -> Iterator[FieldError]:
     start, end = status["startTime"], status["completionTime"]
     complete = "Complete" in holds
     if complete and "Failed" in holds:
-        yield conditions.invalid("cannot set Complete=True and Failed=true conditions", {})
+        yield refused(conditions, "cannot set Complete=True and Failed=true conditions")
     if complete and "FailureTarget" in holds:
-        yield conditions.invalid("cannot set Complete=True and FailureTarget=true conditions", {})
+        yield refused(conditions, "cannot set Complete=True and FailureTarget=true conditions")
     if end and not complete:
         yield end.invalid("cannot set completionTime when there is no Complete=True condition")
     if complete and not end:
@@ -46,8 +46,9 @@ def _consistency(status: Field, spec: Object) -> Iterator[FieldError]:
         yield end.invalid("must be equal to or after `startTime`")
     for outcome, herald in (("Failed", "FailureTarget"), ("Complete", _MET)):
         if outcome in holds and herald not in holds:
-            yield conditions.invalid(
-                f"cannot set {outcome}=True condition without the {herald}=true condition", {}
+            yield refused(
+                conditions,
+                f"cannot set {outcome}=True condition without the {herald}=true condition",
             )
     if complete or "Failed" in holds:
         yield from _finished(status, spec)
@@ -58,10 +59,10 @@ def _consistency(status: Field, spec: Object) -> Iterator[FieldError]:
         yield status["ready"].invalid("cannot set more ready pods than active")
     for other in ("Failed", "FailureTarget"):
         if _MET in holds and other in holds:
-            yield conditions.invalid(f"cannot set {_MET}=True and {other}=true conditions", {})
+            yield refused(conditions, f"cannot set {_MET}=True and {other}=true conditions")
     if complete and _MET not in holds and "successPolicy" in spec:
-        yield conditions.invalid(
-            f"cannot set Complete=True for Job with SuccessPolicy unless {_MET}=True", {}
+        yield refused(
+            conditions, f"cannot set Complete=True for Job with SuccessPolicy unless {_MET}=True"
         )
 
 
@@ -109,7 +110,7 @@ def _progress(status: Field, old: Object, spec: Object) -> Iterator[FieldError]:
     )
     for kind in _TERMINAL:
         if kind in held - holds:
-            yield conditions.invalid(f"cannot disable the terminal {kind}=True condition", {})
+            yield refused(conditions, f"cannot disable the terminal {kind}=True condition")
     # An elastic Indexed Job loses successes when it is scaled down.
     elastic = spec["completionMode"] == "Indexed" and spec["completions"] == spec["parallelism"]
     for name in ("failed",) if elastic else ("failed", "succeeded"):
@@ -121,8 +122,8 @@ def _progress(status: Field, old: Object, spec: Object) -> Iterator[FieldError]:
     if old.get("startTime", start.value) != start.value and not spec["suspend"]:
         yield start.required("startTime cannot be removed for unsuspended job")
     if _MET in held - holds:
-        yield conditions.invalid(f"cannot disable the {_MET}=True condition", {})
+        yield refused(conditions, f"cannot disable the {_MET}=True condition")
     if _MET in holds - held and "Complete" in held:
-        yield conditions.invalid(
-            f"cannot set {_MET}=True for Job already has Complete=true conditions", {}
+        yield refused(
+            conditions, f"cannot set {_MET}=True for Job already has Complete=true conditions"
         )

@@ -40,6 +40,9 @@ async def bind(attempt: Attempt) -> Object:
     if problems:
         raise errors.unexplained(join_messages(map(str, problems)))
 
+    if not name:
+        raise errors.bad_request("Name parameter required.")
+
     def assign(pod: Object) -> None:
         if obstacle := _obstacle(pod, meta):
             raise errors.conflict(Subject("", "pods/binding"), name, obstacle)

@@ -9,6 +9,7 @@ from pinnace.kinds.core.pods.columns import POD_COLUMNS, completion
 from pinnace.kinds.core.pods.containers import validate_image_spelling
 from pinnace.kinds.core.pods.defaults import default_pod
 from pinnace.kinds.core.pods.eviction import evict
+from pinnace.kinds.core.pods.rules import WHOLE
 from pinnace.kinds.core.pods.sizing import qos_class
 from pinnace.kinds.core.pods.spec import new_errors, validate_spec
 from pinnace.kinds.core.pods.warnings import USE_APP_ARMOR, pod_name_warnings, pod_warnings
@@ -23,7 +24,6 @@ from pinnace.registry.parts import Action, Facet, Part
 from pinnace.registry.strategy import Strategy
 
 _USERS_METADATA = ("labels", "annotations", "finalizers", "ownerReferences")
-_WHOLE = Field(None, "[]")  # how the real server names the object itself
 
 
 class PodStrategy(Strategy):
@@ -97,9 +97,7 @@ class PodStrategy(Strategy):
                 yield from updates.validate_spec_change(spec, old["spec"])
             return
         if "ephemeralContainers" in spec.value:
-            yield spec["ephemeralContainers"].forbidden(
-                "cannot be set on create; use the ephemeralcontainers updates instead"
-            )
+            yield spec["ephemeralContainers"].forbidden("cannot be set on create")
         if "nodeName" in spec.value and "schedulingGates" in spec.value:
             yield spec["nodeName"].forbidden(
                 "cannot be set until all schedulingGates have been cleared"
@@ -147,7 +145,7 @@ class PodStrategy(Strategy):
 
     def validate_ephemeral(self, pod: Object, old: Object) -> Errors:
         if is_mirror(old):
-            return (_WHOLE.forbidden("static pods do not support ephemeral containers"),)
+            return (WHOLE.forbidden("static pods do not support ephemeral containers"),)
         changes = updates.validate_ephemeral_change(Field(pod)["spec"], old["spec"])
         return (*self._validate_spec(pod, old), *changes)
 
@@ -156,7 +154,7 @@ class PodStrategy(Strategy):
 
     def validate_resize(self, pod: Object, old: Object) -> Errors:
         if refusal := resize.refusal(old):
-            return (_WHOLE.forbidden(refusal),)
+            return (WHOLE.forbidden(refusal),)
         return (*self._validate_spec(pod, old), *resize.validate_resize(Field(pod)["spec"], old))
 
     def grace_period(self, pod: Object, requested: int | None) -> int | None:

@@ -1,6 +1,6 @@
 """ReplicationController."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from pinnace.kinds.core.pods.replicas import DESIRED_CURRENT_READY, Replicated
 from pinnace.kinds.core.pods.workload import (
@@ -50,3 +50,6 @@ class ReplicationControllerStrategy(Replicated):
             yield labels.invalid(MISMATCH)
         yield from self.validate_template(template, old)
         yield from runs_forever(template, "ReplicationController")
+
+    def warnings(self, controller: Object, old: Object | None) -> Iterable[str]:
+        return () if old else super().warnings(controller, old)

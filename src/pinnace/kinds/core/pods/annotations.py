@@ -129,8 +129,11 @@ def adopt_app_armor(pod: Object) -> Iterator[str]:
         if key not in annotations or dig(container, "securityContext", "appArmorProfile"):
             continue
         profile = _as_profile(annotations[key])
-        if profile and profile != of_pod and not list(validate_app_armor(Field(profile))):
+        if profile and list(validate_app_armor(Field(profile))):
+            profile = None
+        if profile and profile != of_pod:
             container.setdefault("securityContext", {})["appArmorProfile"] = profile
+        if profile != of_pod or not of_pod:
             yield key
 
 

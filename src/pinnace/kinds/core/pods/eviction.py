@@ -5,6 +5,7 @@ from dataclasses import replace
 from pinnace.kinds.core.binding import SUCCESS, Subject
 from pinnace.kinds.core.pods.status import is_finished, is_true, set_condition
 from pinnace.meta import clock, errors
+from pinnace.meta.fields import Field
 from pinnace.meta.objects import Object, condition, dig
 from pinnace.meta.selectors import LabelSelector
 from pinnace.registry.attempt import Attempt
@@ -24,6 +25,7 @@ async def evict(attempt: Attempt) -> Object:
     if attempt.obj["metadata"].get("name") != name:
         raise errors.bad_request("name in URL does not match name in Eviction object")
     options = dict(attempt.obj.get("deleteOptions", {}))
+    _check_options(name, options, call.options.get("dryRun"))
     dry_run = call.dry_run or "dryRun" in options
     pods = Client(attempt.resource, dry_run=dry_run)
     budgets = attempt.resource.registry.client("policy/v1", "poddisruptionbudgets")
@@ -46,6 +48,19 @@ async def evict(attempt: Attempt) -> Object:
             if error.reason != "Conflict" or mistaken or not (provisional and tries_left):
                 raise
     return SUCCESS
+
+
+def _check_options(name: str, options: Object, dry_run: list[str] | None) -> None:
+    if unsafe := Field(options, "deleteOptions")[
+        "ignoreStoreReadErrorWithClusterBreakingPotential"
+    ]:
+        problem = unsafe.invalid("can not be set for pod eviction, try after removing the option")
+        raise errors.invalid("policy", "Eviction", name, [problem])
+    if dry_run and options.get("dryRun", dry_run) != dry_run:
+        raise errors.unexplained(
+            "Non-matching dry-run options in request and content: "
+            f"[{' '.join(dry_run)}] and [{' '.join(options['dryRun'])}]"
+        )
 
 
 async def _mark_and_delete(pods: Client, pod: Object, options: Object) -> None:

@@ -88,7 +88,7 @@ def _projected_files(
     if not downward and "name" not in source.value:
         yield source["name"].required()
     for item in source["items"]:
-        yield from _downward_file(item) if downward else _keyed_file(item)
+        yield from _downward_file(source.holding(item.value)) if downward else _keyed_file(item)
         path = item.value["path"]
         if path in paths:
             yield volume.invalid("conflicting duplicate paths", source.value.get("name", path))

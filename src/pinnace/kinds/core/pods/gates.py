@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from pinnace.kinds.core.pods.rules import CONTAINER_LISTS, is_sidecar
+from pinnace.kinds.core.pods.rules import CONTAINER_LISTS, all_containers, is_sidecar
 from pinnace.meta.objects import Object
 
 Gated = Iterator[tuple[Object, str]]  # each as the object that holds it, and its name there
@@ -14,8 +14,6 @@ def _in_spec(spec: Object) -> Gated:
     if "hostnameOverride" in spec:
         yield spec, "hostnameOverride"
     for volume in spec.get("volumes", ()):
-        if "image" in volume:
-            yield volume, "image"
         if "projected" in volume:
             for source in volume["projected"].get("sources") or ():
                 if "clusterTrustBundle" in source:
@@ -38,6 +36,10 @@ def _in_spec(spec: Object) -> Gated:
                     yield variable["valueFrom"], "fileKeyRef"
 
 
+def _image_volumes(spec: Object) -> set[str]:
+    return {volume["name"] for volume in spec.get("volumes", ()) if "image" in volume}
+
+
 def _in_status(status: Object) -> Gated:
     if "extendedResourceClaimStatus" in status:
         yield status, "extendedResourceClaimStatus"
@@ -57,6 +59,13 @@ def _drop(find: Callable[[Object], Gated], value: Object, old: Object | None) ->
 
 def drop_from_spec(spec: Object, old: Object | None) -> None:
     _drop(_in_spec, spec, old)
+    if images := _image_volumes(spec):
+        if old and _image_volumes(old):
+            return
+        spec["volumes"] = [volume for volume in spec["volumes"] if "image" not in volume]
+        for container in all_containers(spec):
+            mounts = container.get("volumeMounts", ())
+            container["volumeMounts"] = [mount for mount in mounts if mount["name"] not in images]
 
 
 def drop_from_status(status: Object, old: Object) -> None:

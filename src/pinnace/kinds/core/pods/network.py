@@ -44,7 +44,7 @@ def host_port_conflicts(containers: Iterable[Field]) -> Iterator[FieldError]:
     for container in containers:
         for index, port in enumerate(container.value.get("ports", ())):
             if "hostPort" in port:
-                key = f"{port.get('hostIP', '')}/{port['protocol']}/{port['hostPort']}"
+                key = f"{port['protocol']}/{port.get('hostIP', '')}/{port['hostPort']}"
                 if key in taken:
                     yield container["ports"].child(index)["hostPort"].duplicate(key)
                 taken.add(key)

@@ -90,4 +90,4 @@ def _fixed(container: Object) -> object:
         }
         for side in sizing.SIDES
     ]
-    return others, resources.get("claims"), container.get("resizePolicy")
+    return others, container.get("resizePolicy")

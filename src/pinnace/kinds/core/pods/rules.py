@@ -11,6 +11,7 @@ from pinnace.meta.objects import Object
 Rule = Callable[[Field], Errors]
 
 CONTAINER_LISTS = ("initContainers", "containers", "ephemeralContainers")
+WHOLE = Field(None, "[]")  # how the real server names the object itself
 INT32 = 2**31 - 1
 
 

@@ -148,7 +148,6 @@ def _storage_os(source: Field) -> Iterator[FieldError]:
 def validate_csi_driver_name(name: Field) -> Iterator[FieldError]:
     if not name:
         yield name.required()
-        return
     yield from at_most_bytes(name, 63)
     for problem in names.dns_subdomain(name.text.lower()):
         yield name.invalid(problem)

@@ -11,6 +11,7 @@ from pinnace.kinds.core.pods.annotations import (
 from pinnace.kinds.core.pods.containers import validate_containers
 from pinnace.kinds.core.pods.rules import (
     INT32,
+    WHOLE,
     Rule,
     Surroundings,
     name_rule,
@@ -19,6 +20,7 @@ from pinnace.kinds.core.pods.rules import (
 from pinnace.kinds.core.pods.security import validate_pod_security
 from pinnace.kinds.core.pods.tolerations import validate_tolerations
 from pinnace.kinds.core.pods.volumes import validate_volumes
+from pinnace.kinds.core.references import is_mirror
 from pinnace.kinds.rules import required_choice
 from pinnace.meta import names
 from pinnace.meta.checks import between, named
@@ -80,7 +82,9 @@ def validate_spec(spec: Field, pod_meta: Object | None, allow_privileged: bool) 
     volumes: dict[str, Object] = {}
     if "volumes" in values:
         errors += validate_volumes(spec["volumes"], (pod_meta or {}).get("name", ""), volumes)
-    if "resourceClaims" in values:
+    if "resourceClaims" in values and pod_meta and is_mirror({"metadata": pod_meta}):
+        errors.append(WHOLE.forbidden("static pods do not support resource claims"))
+    elif "resourceClaims" in values:
         errors += requirements.validate_claims(spec["resourceClaims"])
     errors += validate_containers(spec, Surroundings(values, volumes, allow_privileged))
     if "resources" in values:

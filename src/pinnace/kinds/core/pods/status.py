@@ -133,12 +133,13 @@ def _addresses(addresses: Field, old: list[Object]) -> Iterator[FieldError]:
         yield from legacy_ip(address.holding(address.value["ip"]))
     if len(addresses) > 1:
         texts = [address["ip"] for address in addresses.value]
-        bad = next((text for text in texts if parse_ip(text) is None), None)
-        if bad is not None:
+        parsed = [parse_ip(text) for text in texts]
+        if None in parsed:
+            bad = parsed.index(None)
             yield addresses.internal(
-                "failed to check for dual stack with error:ip <nil> is invalid"
+                f"failed to check for dual stack with error:invalid IP[{bad}]: {texts[bad]}"
             )
-        if bad is not None or len(texts) > 2 or not is_dual_stack(map(parse_ip, texts)):
+        if None in parsed or len(texts) > 2 or not is_dual_stack(parsed):
             yield addresses.invalid(
                 "may specify no more than one IP for each IP family", [{"IP": t} for t in texts]
             )

@@ -29,7 +29,7 @@ _DNS_LABEL = "[a-zA-Z0-9](?:[a-zA-Z0-9-]{0,61}[a-zA-Z0-9])?"
 def validate_os(spec: Field) -> Iterator[FieldError]:
     system = spec["os"]["name"]
     if not system:
-        yield system.required("cannot be empty")
+        yield system.required()
     elif system.value == "linux":
         for holder in (spec, *container_fields(spec)):
             if (options := holder["securityContext"]["windowsOptions"]).present:

@@ -20,13 +20,6 @@ def identity(toleration: Object) -> tuple[str | None, ...]:
     return tuple(map(toleration.get, ("key", "operator", "value", "effect")))
 
 
-def _shown(toleration: Object) -> Object:
-    shown = {
-        name.title(): toleration.get(name, "") for name in ("key", "operator", "value", "effect")
-    }
-    return shown | {"TolerationSeconds": toleration.get("tolerationSeconds")}
-
-
 def validate_tolerations(tolerations: Field) -> Iterator[FieldError]:
     for toleration in tolerations:
         values = toleration.value
@@ -46,7 +39,7 @@ def validate_tolerations(tolerations: Field) -> Iterator[FieldError]:
         if operator == "Exists":
             if "value" in values:
                 yield toleration["operator"].invalid(
-                    "value must be empty when `operator` is 'Exists'", _shown(values)
+                    "value must be empty when `operator` is 'Exists'", values["value"]
                 )
         elif operator not in ("", "Equal"):
             yield toleration["operator"].unsupported(("Equal", "Exists"))
