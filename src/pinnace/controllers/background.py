@@ -32,7 +32,7 @@ class Background:
         every: float | None = 60,
         watching: Iterable[Collection] = (),
         keys: Container[str] | None = None,
-    ) -> Callable[[], None]:
+    ) -> None:
         """Reconciles now, and then on each change, at each interval, and soon after a failure."""
         changed = asyncio.Event()
 
@@ -45,7 +45,6 @@ class Background:
         changed.clear()
         succeeded = await _try(what, reconcile)
         self.spawn(_repeat(what, reconcile, every, changed, succeeded))
-        return changed.set
 
     async def stop(self) -> None:
         for task in self._tasks:

@@ -1,4 +1,4 @@
-"""Keeps the default flow schemas and priority levels, and tells a schema if its level is missing."""
+"""Keeps the default flow schemas and priority levels, and marks schemas that lack a level."""
 
 import asyncio
 from dataclasses import replace
