@@ -26,6 +26,7 @@ from pinnace.server.folder import Folder
 from pinnace.server.options.flag import OptionError
 from pinnace.server.options.parser import Options
 from pinnace.server.options.unsupported import WITHOUT_EFFECT
+from pinnace.server.proxying import serve_proxies
 from pinnace.server.releases import RELEASES
 from pinnace.server.resources import install_built_in
 from pinnace.server.routes import build_router
@@ -101,6 +102,7 @@ class Server:
         authentication = self._access.authentication
         tls = build_tls(options, credentials, authentication.trusted_cas)
         self.router = build_router(options, registry, self._health)
+        await serve_proxies(options, registry, self.router, self._background)
         front = await build_front(
             options, registry, authentication, self.router, self._background, self._closing
         )
@@ -146,6 +148,7 @@ def _settings(options: Options) -> Settings:
         options.service_node_port_range,
         options.event_ttl,
         features_turned_on(options.feature_gates, RELEASES[options.emulated_version]),
+        options.enable_aggregator_routing,
     )
 
 
