@@ -11,8 +11,9 @@ import orjson
 from tests.support.cluster import Cluster
 from tools.variants import answers
 from tools.variants.edits import UNCHANGED
+from tools.variants.plan import Variant, variants_of
 from tools.variants.seed import Seed
-from tools.variants.trial import Trial, Variant, variants_of
+from tools.variants.trial import Trial
 
 # Cached answers are masked ones, so they go stale when the masking changes.
 _MASKS = f"{zlib.crc32(Path(answers.__file__).read_bytes()):08x}"

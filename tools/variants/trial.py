@@ -1,32 +1,30 @@
 """Sends one seed's variants to one server, as dry runs."""
 
+import re
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from typing import Any, NamedTuple
+from urllib.parse import urlencode
 
 import orjson
 
-from pinnace.meta.objects import Object
-from pinnace.schema import facts
+from pinnace.meta.objects import Object, dig
 from tests.support.cluster import Cluster
 from tools.variants.answers import lines_of, relative
-from tools.variants.edits import UNCHANGED, Edit, Path, edits_of
+from tools.variants.edits import UNCHANGED, Edit
+from tools.variants.plan import BEFORE_IT_EXISTS, Variant
 from tools.variants.seed import Seed
 
-_HEADERS = {
+_JSON = {
     "Authorization": "Bearer admin",
     "Content-Type": "application/json",
     "User-Agent": "variants",
 }
-
-
-class Variant(NamedTuple):
-    verb: str  # create, update, or a subresource
-    edit: Edit
-
-    def __str__(self) -> str:
-        return f"{self.verb}: {self.edit}"
+_APPLY = _JSON | {"Content-Type": "application/apply-patch+yaml"}
+_TABLE = _JSON | {"Accept": "application/json;as=Table;v=v1;g=meta.k8s.io"}
+_AGE = re.compile(rb'"(?:[0-9]+[smhdy]){1,2}"')
+_PLAIN = r"(?!null$)[-\w./:]*"
 
 
 class Reply(NamedTuple):
@@ -37,34 +35,6 @@ class Reply(NamedTuple):
 
 class SeedRefused(Exception):
     pass
-
-
-def variants_of(seed: Seed) -> list[Variant]:
-    """Creates come first: they are tried before the seed exists."""
-    whole = seed.object | ({"status": seed.status} if seed.status else {}) | seed.pending
-    edits = [
-        edit
-        for edit in edits_of(facts.type_of(seed.api_version, seed.kind), whole)
-        if (not seed.only or _within(edit.path, seed.only)) and not _within(edit.path, seed.skip)
-    ]
-    resource = seed.resource
-    has_status = resource is not None and "status" in resource.subresources
-    rest = [edit for edit in edits if not (has_status and edit.path[0] == "status")]
-    by_verb = {"create": rest}
-    if resource and "update" in resource.verbs:
-        by_verb["update"] = rest
-    for name, under in {**({"status": "status"} if has_status else {}), **seed.facets}.items():
-        by_verb[name] = [edit for edit in edits if _within(edit.path, [under])]
-    found = (Variant(verb, edit) for verb, each in by_verb.items() for edit in (UNCHANGED, *each))
-    return list({str(variant): variant for variant in found}.values())
-
-
-def _within(path: Path, patterns: Sequence[str]) -> bool:
-    return any(
-        len(steps) <= len(path)
-        and all(a in ("*", str(b)) for a, b in zip(steps, path, strict=False))
-        for steps in (pattern.split(".") for pattern in patterns)
-    )
 
 
 class Trial:
@@ -90,15 +60,39 @@ class Trial:
 
     def _try(self, verb: str, edit: Edit) -> Reply:
         seed = self._seed
-        if verb == "create":
-            return self._send("POST", f"{seed.collection}?dryRun=All", edit.apply(seed.object))
+        if verb in BEFORE_IT_EXISTS:
+            method, path = ("POST", seed.collection) if verb == "create" else ("PUT", seed.item)
+            return self._send(method, f"{path}?dryRun=All", edit.apply(seed.object))
         self._live = self._live or self._create(seed)
+        if verb == "apply":
+            path = f"{seed.item}?dryRun=All&fieldManager=applier&force=true"
+            return self._send("PATCH", path, seed.object, _APPLY)
+        if verb == "delete":
+            return self._send("DELETE", f"{seed.item}?dryRun=All")
+        if verb == "table":
+            reply = self._send("GET", f"{seed.item}?includeObject=None", headers=_TABLE)
+            return reply._replace(body=_AGE.sub(b'"<age>"', reply.body))
+        if verb == "select":
+            return self._select(self._live, [str(step) for step in edit.path])
         path = seed.item + ("" if verb == "update" else f"/{verb}") + "?dryRun=All"
         reply = self._send("PUT", path, edit.apply(self._live | seed.pending))
         if reply.code == 409:  # one of the server's own controllers has written to it
             self._live = self._expect("GET", seed.item)
             reply = self._send("PUT", path, edit.apply(self._live | seed.pending))
         return reply
+
+    def _select(self, live: Object, path: list[str]) -> Reply:
+        """Whether the object is found by the value that it has at this path."""
+        value = dig(live, *path)
+        text = value if isinstance(value, str) else orjson.dumps(value).decode()
+        terms = [f"metadata.name={live['metadata']['name']}"]
+        if path:
+            terms.append(f"{'.'.join(path)}={text if re.fullmatch(_PLAIN, text) else ''}")
+        query = urlencode({"fieldSelector": ",".join(terms)})
+        reply = self._send("GET", f"{self._seed.collection}?{query}")
+        if reply.code != 200:
+            return reply
+        return reply._replace(body=orjson.dumps({"found": len(orjson.loads(reply.body)["items"])}))
 
     @contextmanager
     def _surroundings(self) -> Iterator[None]:
@@ -141,8 +135,10 @@ class Trial:
             raise SeedRefused(f"{method} {path}: {reply.code} {reply.body[:600].decode()}")
         return orjson.loads(reply.body)
 
-    def _send(self, method: str, path: str, body: Object | None = None) -> Reply:
+    def _send(
+        self, method: str, path: str, body: Object | None = None, headers: Object = _JSON
+    ) -> Reply:
         sent = body and orjson.dumps(body).replace(b"{ns}", self._namespace.encode())
-        self._connection.request(method, path.replace("{ns}", self._namespace), sent, _HEADERS)
+        self._connection.request(method, path.replace("{ns}", self._namespace), sent, headers)
         response = self._connection.getresponse()
         return Reply(response.status, response.headers.get_all("Warning", []), response.read())
