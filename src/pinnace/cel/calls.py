@@ -45,9 +45,10 @@ def _choose(overloads: Sequence[Overload], values: Sequence[Any]) -> _Chosen:
     overload = next((overload for overload in overloads if overload.accepts(values)), None)
     if overload is None:
         name = overloads[0].name
-        if not name[0].isalpha() or name == "size":
+        if not name[0].isalpha() or name in ("contains", "startsWith", "endsWith", "matches"):
             raise no_overload()
-        raise EvalError(f"no such overload: {name}({', '.join(map(type_name, values))})")
+        given = "" if name == "size" else f"({', '.join(map(type_name, values))})"
+        raise EvalError(f"no such overload: {name}{given}")
     run, cost = overload.run, overload.cost
     if cost is None:
         return run, overload.metered

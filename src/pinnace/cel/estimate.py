@@ -31,10 +31,34 @@ LOOP_COSTS = {
 }
 
 
+class _Slice(NamedTuple):
+    """A path held as Kubernetes holds it: in a Go slice, whose spare room its siblings share.
+
+    So in `a.b.all(x, x.c.all(y, x.d))`, the range x.c has become x.d by the time that it is sized.
+    That can lower an estimate, and definitions that real clusters accept must be accepted here.
+    """
+
+    cells: list[str]
+    length: int
+
+    def plus(self, step: str) -> "_Slice":
+        cells = self.cells
+        if self.length == len(cells):
+            cells = cells + [""] * (len(cells) or 1)
+        cells[self.length] = step
+        return _Slice(cells, self.length + 1)
+
+    def steps(self) -> Path:
+        return tuple(self.cells[: self.length])
+
+
+_NOWHERE = _Slice([], 0)
+
+
 class _Bound(NamedTuple):
     cost: int
     size: int | None = None
-    path: Path = ()
+    path: _Slice = _NOWHERE
     entries: tuple[int, int] | None = None  # the sizes of a built container's keys and values
 
     @property
@@ -65,8 +89,8 @@ class _Estimator:
         self.sizes = sizes
         self.locals: dict[str, _Bound] = {}
 
-    def size_at(self, path: Path, type: Type) -> int | None:
-        size = self.sizes(path) if path else None
+    def size_at(self, path: _Slice, type: Type) -> int | None:
+        size = self.sizes(path.steps()) if path.length else None
         return 1 if size is None and _is_scalar(type) else size
 
     def bound(self, node: Node) -> _Bound:
@@ -76,35 +100,39 @@ class _Estimator:
                 return _Bound(1, self.sizes((node.value.name,)))
             return _Bound(0, len(node.value) if isinstance(node.value, str | bytes) else 1)
         if kind == "ident":
-            local = self.locals.get(node.value) or _Bound(0, None, (node.value,))
+            local = self.locals.get(node.value) or _Bound(0, None, _NOWHERE.plus(node.value))
             size = self.size_at(local.path, node.type)
             return _Bound(1, local.size if size is None else size, local.path, local.entries)
         if kind == "loop":
             return self.loop(node)
-        args = list(map(self.bound, node.args))
+        if kind == "call" and node.overloads[0].is_method:
+            args = list(map(self.bound, node.args[1:]))
+            args.insert(0, self.bound(node.args[0]))
+        else:
+            args = list(map(self.bound, node.args))
         cost = sum([arg.cost for arg in args])
         if kind == "select":
-            owner, path = node.args[0].type, (*args[0].path, node.value)
+            owner, path = node.args[0].type, args[0].path.plus(node.value)
             declared = owner.field is not None or owner.name == "map"
             return _Bound(cost + declared, self.size_at(path, node.type), path)
         if kind == "call":
             return self.call(node, args, cost)
         if kind == "list":
-            return _Bound(cost + LIST_COST, len(args), (), (1, _widest(args)))
+            return _Bound(cost + LIST_COST, len(args), _NOWHERE, (1, _widest(args)))
         if kind == "map":
             entries = _widest(args[::2]), _widest(args[1::2])
-            return _Bound(cost + MAP_COST, len(args) // 2, (), entries)
-        return _Bound(cost + (kind == "try"), self.size_at((), node.type))
+            return _Bound(cost + MAP_COST, len(args) // 2, _NOWHERE, entries)
+        return _Bound(cost + (kind == "try"), self.size_at(_NOWHERE, node.type))
 
     def call(self, node: Node, args: list[_Bound], cost: int) -> _Bound:
         name = node.value
         if name == "dyn":
-            return _Bound(cost + 1, args[0].size, (), args[0].entries)
+            return _Bound(cost + 1, args[0].size, _NOWHERE, args[0].entries)
         if name == "_?_:_":
             cost = args[0].cost + max(args[1].cost, args[2].cost)
-            return _Bound(cost, _widest(args[1:]), (), _merged_entries(args[1], args[2]))
+            return _Bound(cost, _widest(args[1:]), _NOWHERE, _merged_entries(args[1], args[2]))
         if name == "_[_]" and node.args[0].type.name != "optional_type":
-            path = (*args[0].path, "@items" if node.args[0].type.name == "list" else "@values")
+            path = args[0].path.plus("@items" if node.args[0].type.name == "list" else "@values")
             size = args[0].entries[1] if args[0].entries else self.size_at(path, node.type)
             return _Bound(cost + 1, size, path)
         own, size = 0, None
@@ -118,13 +146,16 @@ class _Estimator:
                 size = min(max(size or 0, result), UNBOUNDED)
         entries = _merged_entries(*args) if name == "_+_" else None
         return _Bound(
-            cost + own, self.size_at((), node.type) if size is None else size, (), entries
+            cost + own,
+            self.size_at(_NOWHERE, node.type) if size is None else size,
+            _NOWHERE,
+            entries,
         )
 
     def operand(self, node: Node, bound: _Bound) -> Operand:
         items = None
-        if bound.path and node.type.name == "list":
-            items = self.sizes((*bound.path, "@items"))
+        if bound.path.length and node.type.name == "list":
+            items = self.sizes((*bound.path.steps(), "@items"))
         literal = node.value if node.kind == "literal" else None
         return Operand(node.type, bound.most, UNBOUNDED if items is None else items, literal)
 
@@ -134,21 +165,24 @@ class _Estimator:
         if macro == "bind":
             self.locals[names[0]] = source
             body = self.bound(node.args[1])
-            return _Bound(LIST_COST + source.cost + body.cost, body.size, (), body.entries)
+            return _Bound(LIST_COST + source.cost + body.cost, body.size, _NOWHERE, body.entries)
         if macro not in LOOP_COSTS:
             self.locals[names[0]] = _Bound(0)
             own = LIST_COST + 2 + (macro == "optMap")
             return _Bound(own + 2 * source.cost + self.bound(node.args[1]).cost, UNBOUNDED)
         is_list = node.args[0].type.name == "list"
         key_size, value_size = source.entries or (None, None)
-        key = _Bound(0, key_size, (*source.path, "@indices" if is_list else "@keys"))
-        value = _Bound(0, value_size, (*source.path, "@items" if is_list else "@values"))
+        key = key_size, "@indices" if is_list else "@keys"
+        value = value_size, "@items" if is_list else "@values"
         declared = (key, value) if len(names) == 2 else (value if is_list else key,)
-        self.locals.update(zip(names, declared, strict=True))
+        for name, (size, step) in zip(names, declared, strict=True):
+            self.locals[name] = _Bound(0, size, source.path.plus(step))
         parts = list(map(self.bound, node.args[1:]))
+        if node.args[0].kind == "select":
+            source = source._replace(size=self.size_at(source.path, node.args[0].type))
         once, each = LOOP_COSTS[macro]
         cost = source.cost + once + source.most * (each + sum(part.cost for part in parts))
         if macro == "sortBy":
             cost += 2 * source.most**2
         entries = (1, parts[-1].most) if macro == "map" else None
-        return _Bound(cost, 1 if node.type is types.BOOL else source.most, (), entries)
+        return _Bound(cost, 1 if node.type is types.BOOL else source.most, _NOWHERE, entries)

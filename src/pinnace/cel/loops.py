@@ -16,7 +16,8 @@ def items_of(source: Step, names: tuple[str, ...]) -> Items:
         value = source(frame)
         if type(value) is list or isinstance(value, list | dict):
             return value
-        raise EvalError(f"got '{type_name(value)}', expected iterable type")
+        name = type_name(value).removesuffix("_type").title()
+        raise EvalError(f"got 'types.{name}', expected iterable type")
 
     def pairs(frame: Frame) -> Iterator[Any]:
         value = container(frame)

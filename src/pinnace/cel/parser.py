@@ -85,6 +85,8 @@ class _Parser:
 
     def expect(self, kind: str) -> Token:
         token = self.tokens.pop()
+        if token[0] == END and kind in ")]}":
+            self.fail(token[2], f"Syntax error: missing '{kind}' at '{END}'")
         if token[0] != kind:
             self.unexpected(token, {END: END, "name": "IDENTIFIER"}.get(kind, f"'{kind}'"))
         return token

@@ -122,7 +122,7 @@ def _real(number: float, verb: str, precision: int) -> str:
     if verb == "f":
         return f"{number:,.{precision}f}"
     digits, _, exponent = f"{number:e}".partition("e")
-    return f"{digits}\u202f\u00d7\u202f10{exponent.translate(_SUPERSCRIPTS)}".rjust(precision)
+    return f"{digits}\u00d710{exponent.translate(_SUPERSCRIPTS)}".rjust(precision)
 
 
 def _plain(frame: Frame, value: Any) -> str:

@@ -10,14 +10,14 @@ from pinnace.cel.types import BOOL, DOUBLE, INT, QUANTITY
 from pinnace.cel.values import MAX_INT, Value
 from pinnace.meta.quantity import NANO, parse_quantity
 
-_FINER_THAN_UNITS = re.compile(r".*[num]|.*\.[0-9]+(?:[KMGTPE]i)?|.*[eE]-0*[1-9][0-9]*").fullmatch
+_PARTS = re.compile(r"[+-]?0*([0-9]*)\.?([0-9]*)(.*)")
 
 
 @dataclass(frozen=True, slots=True)
 class Amount(Value):
     TYPE = QUANTITY
     nanos: int
-    # Kubernetes goes by how it was written: 2 is an integer, while 2.0 and 2000m are not.
+    # Kubernetes goes by how it was written: 2 is an integer, while 2.0, 2000m and 1Ei are not.
     is_fractional: bool = field(default=False, compare=False)
 
     def is_integer(self) -> bool:
@@ -43,7 +43,14 @@ class Amount(Value):
 
 
 def parse_amount(text: str) -> Amount:
-    return Amount(parse_quantity(text).nanos, bool(_FINER_THAN_UNITS(text)))
+    nanos = parse_quantity(text).nanos
+    whole, fraction, suffix = _PARTS.findall(text)[0]
+    if suffix.endswith("i"):
+        plain = not fraction and len(whole or "0") + 3 * " KMGTPE".index(suffix[0]) <= 14
+    else:
+        unit = parse_quantity(f"1{suffix}").nanos
+        plain = len(whole + fraction) <= 18 and unit >= NANO * 10 ** len(fraction)
+    return Amount(nanos, not plain)
 
 
 OVERLOADS = [
