@@ -1,0 +1,5 @@
+"""ValidatingWebhookConfiguration."""
+
+from pinnace.kinds.admissionregistration.webhooks import WebhookConfigurationStrategy
+
+ValidatingWebhookConfigurationStrategy = WebhookConfigurationStrategy
