@@ -1,0 +1,1 @@
+"""Admission that is configured through the API: webhooks and policies."""
