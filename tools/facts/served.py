@@ -55,7 +55,8 @@ def discovery(get: Get) -> dict[str, Any]:
         "versionPriority": 15,
     }
     groups, resources = [], {}
-    for group in [{"name": "", "versions": [{"version": "v1"}]}, *get("/apis")["groups"]]:
+    core: dict[str, Any] = {"name": "", "versions": [{"version": "v1"}]}
+    for group in [core, *get("/apis")["groups"]]:
         name = group["name"]
         own = [specs[f"{each['version']}.{name}"] for each in group["versions"]]
         versions = {spec["version"]: spec["versionPriority"] for spec in own}

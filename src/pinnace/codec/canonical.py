@@ -20,6 +20,7 @@ For a struct with `Name string` and `Port *int32 (omitempty)`, the generated fun
 It only notices that something is wrong or unknown. `diagnosis` then works out what and where.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 from pinnace.codec import json, scalars
@@ -94,7 +95,7 @@ def _string_map(value: Any) -> dict[str, str]:
     return copy
 
 
-SCALARS = {
+SCALARS: dict[Shape, Callable[[Any], Any]] = {
     Shape.NUMBER: _number,
     Shape.BYTES: scalars.base64,
     Shape.TIME: scalars.time,

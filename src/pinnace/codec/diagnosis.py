@@ -19,7 +19,7 @@ _JSON_NAMES = {
     int: "number",
     float: "number",
 }
-_HELD_IN = {
+_HELD_IN: dict[Shape, Any] = {
     Shape.STRUCT: dict,
     Shape.MAP: dict,
     Shape.LIST: list,

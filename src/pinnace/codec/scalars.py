@@ -29,7 +29,7 @@ _TIME_PARTS = (
 )
 _ZONE = ("Z07:00", "Z|[+-][0-9]{2}:[0-9]{2}")
 
-codecs.register_error("go", lambda error: ("\ufffd", error.start + 1))  # type: ignore[attr-defined]
+codecs.register_error("go", lambda error: ("\ufffd", error.start + 1))
 
 
 class WrongType(Exception):

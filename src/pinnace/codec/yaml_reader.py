@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import orjson
 import yaml
-from yaml.cyaml import CParser
+from yaml._yaml import CParser
 
 from pinnace.codec import json, yaml_scalars
 from pinnace.codec.errors import DecodeError

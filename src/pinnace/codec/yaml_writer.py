@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 import yaml
-from yaml.cyaml import CEmitter
+from yaml._yaml import CEmitter
 
 from pinnace.codec import json, yaml_scalars
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 import orjson
@@ -119,9 +120,15 @@ def type_of(api_version: str, kind: str) -> Type:
 
 
 _types = {shape.value: Type(shape) for shape in Shape}
+_building = Lock()  # so that another thread never sees a type that still lacks its fields
 
 
 def type_named(name: str) -> Type:
+    with _building:
+        return _build(name)
+
+
+def _build(name: str) -> Type:
     if name in _types:
         return _types[name]
     row = type_rows()[name]
@@ -168,4 +175,4 @@ def _type_expressed(expression: str) -> Type:
         return Type(Shape.MAP, items=_type_expressed(rest))
     if mark in ("[]", "<>"):
         return Type(Shape.LIST, items=_type_expressed(rest), atomic=True, boxed=mark == "<>")
-    return type_named(expression)
+    return _build(expression)

@@ -103,7 +103,7 @@ class Converter:
 
     def _one(self, field: _Field, value: Any) -> bytes:
         if field.type == "string":
-            content = value.encode()
+            content: bytes = value.encode()
         elif field.type == "double":
             return field.tag + struct.pack("<d", value)
         elif field.type in _WIRE_TYPES:
