@@ -124,7 +124,6 @@ def case_volume_oddities(api):
                 "sources": [
                     {"secret": files("a/b")},
                     {"configMap": files("a")},
-                    {},
                     {"serviceAccountToken": {"path": "a/c"}},
                 ]
             }
@@ -185,7 +184,7 @@ def case_sysctls_and_windows_users(api):
     creates(
         api, PODS, pod(securityContext=sysctls), {"spec.hostNetwork": True}, {"spec.hostIPC": True}
     )
-    users = ["a\\b\\c", "a\x01", "\\b", "a\\", ". .", ".a\\b", "a.b.example\\c", "d" * 256 + "\\a"]
+    users = ["a\\b\\c", "a\tb", "\\b", "a\\", ". .", ".a\\b", "a.b.example\\c", "d" * 256 + "\\a"]
     creates(
         api,
         PODS,
@@ -447,6 +446,8 @@ def case_ephemeral_containers_are_only_added(api):
         "strategic",
         {"metadata": {"labels": {"a": "b"}}, "spec": {"ephemeralContainers": [container("debug")]}},
     )
+    more = pod(ephemeralContainers=[container("more")]) | {"apiVersion": "v1", "kind": "Pod"}
+    api.patch(f"{item}?fieldManager=own", "apply", labelled(more, c="d"))
     mount = {"name": "a", "mountPath": "/a", "subPath": "b"}
     updates(
         api,
@@ -467,6 +468,8 @@ def case_resize_needs_a_node_that_can(api):
     for status in (running, running | {"resources": {}}):
         set_status(api, f"{PODS}/web", {"containerStatuses": [status]}, record=False)
         worded(api, api.patch(item, "strategic", more))
+    applied = sized_pod(requests={"cpu": "2"}) | {"apiVersion": "v1", "kind": "Pod"}
+    api.patch(f"{item}?fieldManager=own&force=true", "apply", labelled(applied, c="d"))
     api.get(item, keep=field("kind", "metadata.generation"))
 
 

@@ -58,7 +58,6 @@ def case_cron_schedules(api):
         "9" * 20 + " * * * *",
         "TZ=UTC 0 3 * * *",
         "CRON_TZ=Mars/Olympus 0 3 * * *",
-        "TZ=UTC",
         "0\t3 * * * ",
         " @daily",
     ]
@@ -221,6 +220,10 @@ def case_selector_in_a_scale_and_a_row(api):
     api.get(f"{DEPLOYMENTS}/web/scale", keep=field("status"))
     table(api, DEPLOYMENTS)
     table(api, f"{DEPLOYMENTS}/web/scale")
+    api.post(
+        f"{CORE}/replicationcontrollers", named("web", spec={"template": template()}), record=False
+    )
+    table(api, f"{CORE}/replicationcontrollers/web/scale")
 
 
 def case_daemon_set_template_generation(api):

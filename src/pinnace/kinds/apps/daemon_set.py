@@ -25,6 +25,7 @@ _COUNTS = (
 
 
 class DaemonSetStrategy(Workload):
+    rechecks_prefix = False
     columns = (
         NAME,
         count_column("Desired", "status", "desiredNumberScheduled"),

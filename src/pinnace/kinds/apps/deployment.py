@@ -12,6 +12,7 @@ from pinnace.registry.columns import AGE, NAME, Column
 
 
 class DeploymentStrategy(Replicated):
+    rechecks_prefix = False
     status_keeps = ("spec", "metadata.labels")
     partial_counts = ("updatedReplicas", "readyReplicas", "availableReplicas")
     columns = (

@@ -11,7 +11,7 @@ from pinnace.registry.columns import AGE, NAME
 
 
 class ReplicaSetStrategy(Replicated):
-    selectable = {"status.replicas": "0"}
+    rechecks_prefix = False
     columns = (NAME, *DESIRED_CURRENT_READY, AGE, *CONTAINERS, SELECTOR)
 
     def validate(self, replica_set: Object, old: Object | None) -> Iterator[FieldError]:

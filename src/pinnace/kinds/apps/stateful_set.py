@@ -16,6 +16,7 @@ _FIXED = ("selector", "volumeClaimTemplates", "serviceName", "podManagementPolic
 
 
 class StatefulSetStrategy(Replicated):
+    rechecks_prefix = False
     name_rule = staticmethod(names.dns_label)
     partial_counts = ("readyReplicas", "currentReplicas", "updatedReplicas", "availableReplicas")
     columns = (NAME, READY, AGE, *CONTAINERS)

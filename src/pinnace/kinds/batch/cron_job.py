@@ -27,6 +27,7 @@ def _last_schedule(cron_job: Object) -> str:
 
 class CronJobStrategy(Workload):
     template_path = ("spec", "jobTemplate", "spec", "template")
+    rechecks_prefix = False
     names_its_pods = True
     columns = (
         NAME,

@@ -11,11 +11,12 @@ from pinnace.kinds.batch.job_status import true_conditions, validate_job_status
 from pinnace.kinds.core.pods import workload
 from pinnace.kinds.core.pods.rules import INT32
 from pinnace.kinds.core.pods.workload import Workload
-from pinnace.meta import clock, names
+from pinnace.meta import clock, errors, names
 from pinnace.meta.checks import immutable
 from pinnace.meta.fields import Errors, Field, FieldError
 from pinnace.meta.metadata import validate_selector
 from pinnace.meta.objects import Object, dig
+from pinnace.meta.text import quote
 from pinnace.registry.columns import AGE, NAME, Column
 
 _PREFIX = "batch.kubernetes.io/"
@@ -62,7 +63,6 @@ class JobStrategy(Workload):
     names_its_pods = True
     default_propagation = "Orphan"
     selectable = {"status.succeeded": "0"}
-    field_aliases = {"status.successful": "status.succeeded"}
     columns = (
         NAME,
         Column("Status", _state),
@@ -123,6 +123,21 @@ class JobStrategy(Workload):
         yield from super().warnings(job, old)
         if old is None or job["spec"] != old["spec"]:
             yield from job_spec_warnings(Field(job)["spec"])
+
+    def delete_warnings(self, options: Object) -> Iterable[str]:
+        if "propagationPolicy" not in options and "orphanDependents" not in options:
+            yield (
+                "child pods are preserved by default when jobs are deleted; set "
+                "propagationPolicy=Background to remove them or set propagationPolicy=Orphan to "
+                "suppress this warning"
+            )
+
+    def stored_field(self, path: str) -> str:
+        if path == "status.successful":
+            return "status.succeeded"
+        if path not in ("metadata.name", "metadata.namespace"):
+            raise errors.bad_request(f"field label {quote(path)} not supported for Job")
+        return path
 
     def validate_status(self, job: Object, old: Object) -> Errors:
         return validate_job_status(Field(job)["status"], old["status"], job["spec"])

@@ -42,28 +42,30 @@ async def bind(attempt: Attempt) -> Object:
 
     if not name:
         raise errors.bad_request("Name parameter required.")
+    pods = attempt.resource.registry.client("v1", "pods").resource
 
     def assign(pod: Object) -> None:
-        if obstacle := _obstacle(pod, meta):
+        for member, label in (("uid", "UID"), ("resourceVersion", "ResourceVersion")):
+            if meta.get(member, found := pod["metadata"][member]) != found:
+                raise errors.conflict(
+                    pods,
+                    name,
+                    f"Precondition failed: {label} in precondition: {meta[member]}, {label} in "
+                    f"object meta: {found}",
+                )
+        if obstacle := _obstacle(pod):
             raise errors.conflict(Subject("", "pods/binding"), name, obstacle)
         pod["spec"]["nodeName"] = target["name"].value
         if "annotations" in meta:
             pod["metadata"].setdefault("annotations", {}).update(meta["annotations"])
         set_condition(pod, "PodScheduled")
 
-    pods = attempt.resource.registry.client("v1", "pods").resource
     await Client(pods, dry_run=call.dry_run).overwrite(name, call.namespace, assign)
     return SUCCESS
 
 
-def _obstacle(pod: Object, wanted: Object) -> str:
+def _obstacle(pod: Object) -> str:
     meta, spec = pod["metadata"], pod["spec"]
-    for member, label in (("uid", "UID"), ("resourceVersion", "ResourceVersion")):
-        if wanted.get(member, meta[member]) != meta[member]:
-            return (
-                f"Precondition failed: {label} in precondition: {wanted[member]}, {label} in "
-                f"object meta: {meta[member]}"
-            )
     if "deletionTimestamp" in meta:
         return f"pod {meta['name']} is being deleted, cannot be assigned to a host"
     if "nodeName" in spec:

@@ -8,7 +8,7 @@ from pinnace.kinds.core.pods.affinity import merge_label_keys
 from pinnace.kinds.core.pods.columns import POD_COLUMNS, completion
 from pinnace.kinds.core.pods.containers import validate_image_spelling
 from pinnace.kinds.core.pods.defaults import default_pod
-from pinnace.kinds.core.pods.eviction import evict
+from pinnace.kinds.core.pods.eviction import EvictionForm, evict
 from pinnace.kinds.core.pods.rules import WHOLE
 from pinnace.kinds.core.pods.sizing import qos_class
 from pinnace.kinds.core.pods.spec import new_errors, validate_spec
@@ -44,17 +44,14 @@ class PodStrategy(Strategy):
     field_aliases = {"spec.host": "spec.nodeName", "status.podIPs": "status.podIPs"}
 
     def parts(self) -> dict[str, Part]:
-        sizes = (f"spec.{kind}.*.{name}" for kind in resize.LISTS for name in resize.MEMBERS)
+        scope = Scope.without("status")
         return super().parts() | {
             "binding": Action(Form("v1", "Binding"), bind, keeps_uid=True),
-            "eviction": Action(Form("policy/v1", "Eviction"), evict),
+            "eviction": Action(EvictionForm(), evict),
             "ephemeralcontainers": Facet(
-                self,
-                Scope.only("spec.ephemeralContainers"),
-                self.prepare_ephemeral,
-                self.validate_ephemeral,
+                self, scope, self.prepare_ephemeral, self.validate_ephemeral
             ),
-            "resize": Facet(self, Scope.only(*sizes), self.prepare_resize, self.validate_resize),
+            "resize": Facet(self, scope, self.prepare_resize, self.validate_resize),
         }
 
     def default(self, pod: Object) -> None:

@@ -9,6 +9,7 @@ from pinnace.registry.columns import NAME, Column
 
 class PodTemplateStrategy(Workload):
     generation_follows = template_path = ("template",)
+    rechecks_prefix = False
     returns_deleted = True
     columns = (
         NAME,

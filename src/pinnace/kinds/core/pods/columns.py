@@ -73,20 +73,16 @@ def _status(pod: Object) -> str:
     reason: str = status.get("reason") or status.get("phase", "")
     if dig(condition(pod, "PodScheduled"), "reason") == "SchedulingGated":
         reason = "SchedulingGated"
-    reason, failure = progress.stuck or reason, ""
+    reason = progress.stuck or reason
     for container in reversed(progress.main or ()):
         state = container["state"]
         if "reason" in state.get("waiting", ()):
             reason = state["waiting"]["reason"]
         elif "terminated" in state:
             reason = _ending(state["terminated"])
-            failure = reason if state["terminated"]["exitCode"] else failure
-    if reason != "Completed":
-        return reason
-    serving = any(map(_is_serving, progress.main or ()))
-    if serving and is_true(pod, "Ready"):
-        return "Running"
-    return failure or ("NotReady" if serving else reason)
+    if reason == "Completed" and any(map(_is_serving, progress.main or ())):
+        return "Running" if is_true(pod, "Ready") else "NotReady"
+    return reason
 
 
 def _restarts(pod: Object) -> str:

@@ -10,6 +10,7 @@ from pinnace.meta.objects import Object, condition, dig
 from pinnace.meta.selectors import LabelSelector
 from pinnace.registry.attempt import Attempt
 from pinnace.registry.client import Client
+from pinnace.registry.form import Form
 
 _MOST_UNCONFIRMED = 2000
 _TRIES = 20
@@ -18,6 +19,15 @@ _AMBIGUOUS = (
     "This pod has more than one PodDisruptionBudget, which the eviction subresource does not "
     "support."
 )
+
+
+class EvictionForm(Form):
+    def __init__(self) -> None:
+        super().__init__("policy/v1", "Eviction")
+
+    def check_kind(self, api_version: str, kind: str) -> None:
+        # The older version has the same fields, and old clients still send it.
+        super().check_kind("" if api_version == "policy/v1beta1" else api_version, kind)
 
 
 async def evict(attempt: Attempt) -> Object:
@@ -29,23 +39,24 @@ async def evict(attempt: Attempt) -> Object:
     dry_run = call.dry_run or "dryRun" in options
     pods = Client(attempt.resource, dry_run=dry_run)
     budgets = attempt.resource.registry.client("policy/v1", "poddisruptionbudgets")
+    given = options.get("preconditions", {})
     for tries_left in reversed(range(_TRIES)):
         pod = await pods.get(name, call.namespace)
+        going = is_finished(pod) or "deletionTimestamp" in pod["metadata"]
+        pending = not going and pod["status"].get("phase") == "Pending"
+        spared = "" if going or pending else await _consult(replace(budgets, dry_run=dry_run), pod)
         # Leave that rests on the pod's state holds only while that state does.
-        provisional = False
-        if not is_finished(pod) and "deletionTimestamp" not in pod["metadata"]:
-            provisional = pod["status"].get("phase") == "Pending" or await _consult(
-                replace(budgets, dry_run=dry_run), pod
-            )
-        given = options.get("preconditions", {})
-        provisional = provisional and "resourceVersion" not in given
+        provisional = (pending or spared) and "resourceVersion" not in given
         pinned = {"resourceVersion": pod["metadata"]["resourceVersion"]} if provisional else {}
         try:
             await _mark_and_delete(pods, pod, options | {"preconditions": given | pinned})
             break
         except errors.ApiError as error:
-            mistaken = given.get("uid") not in (None, pod["metadata"]["uid"])
-            if error.reason != "Conflict" or mistaken or not (provisional and tries_left):
+            if error.reason != "Conflict" or not provisional:
+                raise
+            if spared:
+                raise _not_yet(spared) from None
+            if not tries_left or given.get("uid") not in (None, pod["metadata"]["uid"]):
                 raise
     return SUCCESS
 
@@ -91,12 +102,12 @@ def _covers(budget: Object, pod: Object) -> bool:
     return selector.matches(pod["metadata"].get("labels", {}))
 
 
-async def _consult(budgets: Client, pod: Object) -> bool:
-    """Spends from the pod's budget, or refuses. True if the pod is let go for being unhealthy."""
+async def _consult(budgets: Client, pod: Object) -> str:
+    """Spends from the pod's budget, or refuses. Names a budget that an unhealthy pod spares."""
     namespace = pod["metadata"]["namespace"]
     covering = [budget for budget in await budgets.list(namespace) if _covers(budget, pod)]
     if not covering:
-        return False
+        return ""
     if len(covering) > 1:
         raise errors.unexplained(_AMBIGUOUS)
     budget = covering[0]
@@ -104,17 +115,17 @@ async def _consult(budgets: Client, pod: Object) -> bool:
         budget["spec"].get("unhealthyPodEvictionPolicy") == "AlwaysAllow"
         or budget["status"]["currentHealthy"] >= budget["status"]["desiredHealthy"] > 0
     ):
-        return True
+        return str(budget["metadata"]["name"])
     await budgets.modify(
         budget["metadata"]["name"], namespace, lambda latest: _spend(latest, pod), "status"
     )
-    return False
+    return ""
 
 
 def _spend(budget: Object, pod: Object) -> None:
     name, status = budget["metadata"]["name"], budget["status"]
     if status.get("observedGeneration", 0) < budget["metadata"]["generation"]:
-        raise _refusal(f"{name} is still being processed by the server.", retry_after=10)
+        raise _not_yet(name)
     if len(status.get("disruptedPods", ())) > _MOST_UNCONFIRMED:
         why = "DisruptedPods map too big - too many evictions not confirmed by PDB controller"
         raise errors.forbidden(_BUDGET, name, why)
@@ -139,6 +150,10 @@ def _spend(budget: Object, pod: Object) -> None:
         "message": "",
         "observedGeneration": status.get("observedGeneration"),
     }
+
+
+def _not_yet(budget: str) -> errors.ApiError:
+    return _refusal(f"{budget} is still being processed by the server.", retry_after=10)
 
 
 def _refusal(why: str, retry_after: int = 0) -> errors.ApiError:

@@ -9,7 +9,6 @@ from pinnace.meta.fields import Field, FieldError
 from pinnace.meta.objects import Object, carry
 
 LISTS = ("containers", "initContainers")
-MEMBERS = ("resources", "resizePolicy")
 
 
 def _names(spec: Object, kind: str) -> list[str]:
@@ -25,7 +24,7 @@ def only_resized(spec: Object, old: Object) -> Object:
         elif kind in old:
             resized[kind] = [dict(container) for container in old[kind]]
             for container, given in zip(resized[kind], spec[kind], strict=True):
-                carry(container, given, *MEMBERS)
+                carry(container, given, "resources", "resizePolicy")
     return resized
 
 
@@ -60,12 +59,12 @@ def validate_resize(spec: Field, old_pod: Object) -> Iterator[FieldError]:
             if any(name not in given for name in was["resources"].get(side, ())):
                 yield given.forbidden(f"resource {side} cannot be removed")
     for container, was in pairs["containers"]:
-        if _fixed(container.value) != _fixed(was):
+        if not _is_resize(container.value, was):
             yield spec.forbidden("only cpu and memory resources are mutable")
     for container, was in pairs["initContainers"]:
         if not is_sidecar(was) and container.value != was:
             yield spec.forbidden("resources for non-sidecar init containers are immutable")
-        elif _fixed(container.value) != _fixed(was):
+        elif not _is_resize(container.value, was):
             yield spec.forbidden("only cpu and memory resources for sidecar containers are mutable")
 
 
@@ -79,15 +78,12 @@ def _alignment(containers: Field, kind: str, old: Object) -> Iterator[FieldError
             yield container["name"].forbidden(f"{kind} may not be renamed or reordered on resize")
 
 
-def _fixed(container: Object) -> object:
-    """The part of a container's size that a resize must leave alone."""
-    resources = container["resources"]
-    others = [
-        {
-            name: text
-            for name, text in resources.get(side, {}).items()
-            if name not in sizing.RESIZABLE
-        }
-        for side in sizing.SIDES
-    ]
-    return others, container.get("resizePolicy")
+def _is_resize(container: Object, was: Object) -> bool:
+    """Whether no more than CPU and memory differ. A container with claims cannot be resized."""
+
+    def rest(of: Object) -> object:
+        sides = (of["resources"].get(side, {}).items() for side in sizing.SIDES)
+        others = [[item for item in side if item[0] not in sizing.RESIZABLE] for side in sides]
+        return others, of.get("resizePolicy")
+
+    return "claims" not in was["resources"] and rest(container) == rest(was)

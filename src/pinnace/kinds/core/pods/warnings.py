@@ -34,9 +34,6 @@ DEPRECATED_NODE_LABELS = {
     "scheduler.alpha.kubernetes.io/preferAvoidPods": (
         "deprecated since v1.22; use Taints and Tolerations instead"
     ),
-    "volume.beta.kubernetes.io/storage-class": (
-        'deprecated since v1.8; use "storageClassName" attribute instead'
-    ),
 }
 _USE_SYSCTLS = 'non-functional in v1.11+; use the "sysctls" field instead'
 _USE_SECCOMP = 'non-functional in v1.27+; use the "seccompProfile" field instead'
