@@ -14,7 +14,7 @@ SECRET_SIZES = {"aescbc": (16, 24, 32), "aesgcm": (16, 24, 32), "secretbox": (32
 
 @cache  # records remember their key by its identity, which must outlast a reload
 def make_key(provider: str, name: str, secret: bytes) -> Key:
-    cipher = {"aescbc": _AesCbc, "aesgcm": _AesGcm, "secretbox": _Secretbox}[provider](secret)
+    cipher = _PROVIDERS[provider](secret)
     return Key(SEALED + f"{provider}:v1:{name}:".encode(), cipher.encrypt, cipher.decrypt)
 
 
@@ -73,3 +73,10 @@ class _Secretbox:
             return self._box.decrypt(sealed)
         except CryptoError:
             raise ValueError("not authentic") from None
+
+
+_PROVIDERS: dict[str, type[_AesCbc | _AesGcm | _Secretbox]] = {
+    "aescbc": _AesCbc,
+    "aesgcm": _AesGcm,
+    "secretbox": _Secretbox,
+}

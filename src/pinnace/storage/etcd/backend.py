@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections import defaultdict
 from collections.abc import Coroutine, Sequence
-from contextlib import suppress
+from contextlib import aclosing, suppress
 from typing import Any
 
 from pinnace.meta import log
@@ -50,10 +50,11 @@ class EtcdBackend(Backend):
         self._readers: list[asyncio.Future[None]] = []
         self._asking = False
         self._lost = False  # the view must be loaded anew
+        self._watching: asyncio.Task[None] | None = None
 
     async def open(self, store: Store) -> None:
         self._store = store
-        self.client = Client(self._urls, self._credentials)
+        self.client = Client(self._urls, self._credentials, self._watch_anew)
         try:
             await self.client.revision(_START_SECONDS)
             store.begin(*await self._load())
@@ -152,7 +153,7 @@ class EtcdBackend(Backend):
             self._start_over(f"its revision went back from {known} to {revision}")
             raise self._lagging()
         if not await self._store.reach(revision, READ_SECONDS):
-            self.client.end_watch()
+            self._watch_anew()
             raise self._lagging()
 
     def _lagging(self) -> Unavailable:
@@ -204,23 +205,35 @@ class EtcdBackend(Backend):
         if not self._lost:
             log.warning("Reading all of etcd again", reason=why)
             self._lost = True
-            self.client.end_watch()
+            self._watch_anew()
+
+    def _watch_anew(self) -> None:
+        """A member that is paused or cut off keeps its connections open, and just says nothing."""
+        if self._watching is not None:
+            self._watching.cancel()
 
     async def _follow_forever(self) -> None:
-        """Watching every key, and not only ours, is how we know that no revision is missing."""
         while True:
             try:
                 if self._lost:
                     self._store.leap(*await self._load())
                     self._lost = False
-                async for events in self.client.watch(self._store.revision + 1):
-                    await self._apply_all(events)
+                self._watching = _spawn(self._loops, self._watch())
+                await asyncio.wait([self._watching])
+                if not self._watching.cancelled():
+                    self._watching.result()
             except Compacted as error:
                 self._start_over(error.message)
-            except StorageError as error:
-                log.warning("Could not follow etcd", err=error)
+            except Exception as error:  # whatever it is, a view that stood still would be worse
+                log.error("Could not follow etcd", err=error)
                 await asyncio.sleep(_HEARTBEAT_SECONDS)
             await asyncio.sleep(0.05)
+
+    async def _watch(self) -> None:
+        """Watching every key, and not only ours, is how we know that no revision is missing."""
+        async with aclosing(self.client.watch(self._store.revision + 1)) as batches:
+            async for events in batches:
+                await self._apply_all(events)
 
     async def _apply_all(self, events: Sequence[Any]) -> None:
         store, applied = self._store, 0
@@ -294,7 +307,8 @@ class EtcdBackend(Backend):
         return revision, records
 
 
-def _spawn(tasks: set[asyncio.Task[None]], work: Coroutine[Any, Any, None]) -> None:
+def _spawn(tasks: set[asyncio.Task[None]], work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
     task = asyncio.get_running_loop().create_task(work)
     tasks.add(task)
     task.add_done_callback(tasks.discard)
+    return task

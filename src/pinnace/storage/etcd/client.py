@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import math
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from time import monotonic
@@ -87,11 +87,13 @@ def _coders(message: str) -> tuple[Any, Any]:
 
 
 class Client:
-    def __init__(self, urls: Sequence[str], credentials: Credentials) -> None:
+    def __init__(
+        self, urls: Sequence[str], credentials: Credentials, on_failover: Callable[[], None]
+    ) -> None:
+        self._on_failover = on_failover
         self._credentials = credentials
         pems = credentials.read()
         self._members = [_Member(url, pems) for url in urls]  # the first is in use
-        self._watching: Any = None
         self._lease = (0.0, 0.0, 0, 0)  # for which TTL, until when, how many more times, its ID
 
     async def close(self) -> None:
@@ -158,11 +160,11 @@ class Client:
             why = _trouble(member, error)
             raise OutcomeUnknown(f"the write may or may not have been stored: {why}") from None
 
-    async def watch(self, revision: int) -> AsyncIterator[Any]:
-        """Every key's events from this revision on, until the member fails or is left."""
+    async def watch(self, revision: int) -> AsyncGenerator[Any, None]:
+        """Every key's events from this revision on, until the member fails."""
         member = self._members[0]
         everything = pb.WatchCreateRequest(key=b"\0", range_end=b"\0", start_revision=revision)
-        call = self._watching = member.watch(metadata=_NEED_LEADER)
+        call = member.watch(metadata=_NEED_LEADER)
         try:
             await call.write(pb.WatchRequest(create_request=everything))
             async for response in call:
@@ -174,15 +176,8 @@ class Client:
                     yield response.events
         except (grpc.aio.AioRpcError, asyncio.InvalidStateError):
             await self._leave(member)
-        except asyncio.CancelledError:  # which is also how grpc reports `end_watch`
-            if (task := asyncio.current_task()) and task.cancelling():
-                raise
         finally:
             call.cancel()
-
-    def end_watch(self) -> None:
-        if self._watching is not None:
-            self._watching.cancel()
 
     async def _read(self, method: str, request: Any, timeout: float, patience: float) -> Any:
         """For what is harmless to repeat."""
@@ -204,7 +199,7 @@ class Client:
             return
         self._members.append(self._members.pop(0))
         if len(self._members) > 1:
-            self.end_watch()  # a paused member keeps its connections open, and says nothing
+            self._on_failover()
         failing = member.channel.get_state() is ChannelConnectivity.TRANSIENT_FAILURE
         if failing and (pems := self._credentials.read()) != member.pems:  # they were renewed
             self._members[-1] = _Member(member.url, pems)
