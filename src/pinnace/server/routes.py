@@ -28,7 +28,7 @@ def build_router(options: Options, registry: Registry, health: Health) -> Router
     def openapi() -> "OpenApi":
         from pinnace.endpoints.openapi.handler import OpenApi
 
-        return OpenApi(table, version=options.emulated_version)
+        return OpenApi(table, router.discovery, version=options.emulated_version)
 
     async def serve_openapi(exchange: Exchange) -> Answer:
         return await openapi().serve(exchange.request)

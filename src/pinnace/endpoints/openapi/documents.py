@@ -8,6 +8,7 @@ from http import HTTPStatus
 
 import orjson
 
+from pinnace.endpoints.discovery import GroupVersion
 from pinnace.endpoints.openapi.custom import LIST_META, OBJECT_META, custom_definitions
 from pinnace.endpoints.openapi.operations import TEXT, Operation, resource_operations
 from pinnace.endpoints.openapi.parameters import Parameter
@@ -38,6 +39,7 @@ class Contents:
 
     operations: tuple[Operation, ...] = ()  # other than the resources'
     resources: tuple[Resource, ...] = ()
+    external: tuple[GroupVersion, ...] = ()  # the aggregated APIs that have a v2 document
 
     def collect(self, dialect: Dialect) -> tuple[list[Operation], dict[str, Object]]:
         operations = list(self.operations)

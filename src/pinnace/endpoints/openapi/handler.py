@@ -12,9 +12,11 @@ from urllib.parse import parse_qs
 import orjson
 
 from pinnace.codec import json
+from pinnace.endpoints.discovery import Discovery, GroupVersion
 from pinnace.endpoints.negotiation import JSON, negotiate
 from pinnace.endpoints.openapi import operations
 from pinnace.endpoints.openapi.documents import Contents, v2_document, v3_document
+from pinnace.endpoints.openapi.external import merge_v2
 from pinnace.endpoints.openapi.gnostic import Converter
 from pinnace.meta import clock
 from pinnace.meta.objects import Object
@@ -64,6 +66,8 @@ class _Document:
             digest.update(orjson.dumps(names))
             if each.definition:
                 digest.update(each.definition.derived(_digest, _digest))
+        for other in self.contents.external:
+            digest.update(other.openapi_v2)
         return digest.hexdigest().upper()
 
     async def body(self, media: str) -> bytes:
@@ -76,21 +80,25 @@ class _Document:
 
     def _build(self, media: str) -> bytes:
         document = self._write(self.contents, self._version)
+        merge_v2(document, self.contents.external)
         if media == JSON:
             return json.dump(document)
         return (self._converter or Converter()).convert(document)
 
 
 class OpenApi:
-    def __init__(self, resources: ResourceTable, version: str) -> None:
+    def __init__(self, resources: ResourceTable, discovery: Discovery, version: str) -> None:
         self._resources = resources
+        self._discovery = discovery
+        self._external: list[GroupVersion] = []
         self._version = version
         self._generation = -1
         self._documents: dict[str, _Document] = {}  # by path
         self._v2_converter = Converter()
 
     async def serve(self, request: Request) -> Response:
-        if self._generation != self._resources.generation:
+        changed = self._generation != self._resources.generation
+        if changed or self._external is not self._discovery.external:
             self._refresh()
         if request.path == _V3:
             return Response(200, [("Content-Type", "text/plain; charset=utf-8")], self._index())
@@ -123,15 +131,21 @@ class OpenApi:
             for path, document in self._documents.items()
             if path != _V2
         }
+        for other in self._external:
+            if other.openapi_v3:
+                name = operations.version_path(other.group, other.version)
+                paths[name] = {"serverRelativeURL": other.openapi_v3}
         return json.dump({"paths": paths})
 
     def _refresh(self) -> None:
         """Keeps each document whose resources are the same as they were."""
         self._generation = self._resources.generation
+        self._external = self._discovery.external
         parts = _contents(self._resources)
         whole = Contents(
             tuple(each for part in parts.values() for each in part.operations),
             tuple(self._resources),
+            tuple(other for other in self._external if other.openapi_v2),
         )
         old = self._documents
         self._documents = {_V2: _Document(whole, v2_document, self._version, self._v2_converter)}
