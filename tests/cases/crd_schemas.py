@@ -20,6 +20,7 @@ from tests.cases._machinery import (
     pick,
     query,
     redefine,
+    ruled,
     set_of,
     try_definition,
     wait_until_refused,
@@ -301,3 +302,22 @@ def case_default_rules(api):
     rule = {"x-kubernetes-validations": [{"rule": "self > 1"}]}
     for default in (1, 2):
         try_definition(api, crd_version(INTEGER | rule | {"default": default}))
+
+
+def case_ratcheted_rules_become_warnings(api):
+    def version(*rules):
+        part = object_of(size=ruled(INTEGER, *rules), other=INTEGER)
+        return crd_version(root=object_of(spec=part, status=part), subresources={"status": {}})
+
+    path = install(api, version())
+    given(api, path, widget(api, "one", {"size": 9}))
+    merge(api, f"{path}/one/status", {"status": {"size": 9}}, keep=pick("status"))
+    redefine(api, version("self < 5"))
+    wait_until_refused(api, {"size": 9})
+    for part, suffix in (("spec", ""), ("status", "/status")):
+        for patch in ({"other": 1}, {"size": 8}, {"size": 1}):
+            answer = merge(api, f"{path}/one{suffix}", {part: patch}, keep=pick(part))
+            if answer.code == 200:
+                note_warnings(api, answer)
+            else:
+                api.note("refused", answer.json["message"])

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from pinnace.crds.definition import REVIEW_VERSIONS, Definition
+from pinnace.crds.definition import Definition
+from pinnace.kinds.admissionregistration.client_config import REVIEW_VERSIONS
 from pinnace.meta import errors
 from pinnace.meta.fields import Field
 from pinnace.meta.metadata import validate_annotations, validate_labels

@@ -52,6 +52,7 @@ class CustomStrategy(Strategy):
         self.field_aliases = definition.objects.selectable.get(self.version, {})
         self.convert_remotely = self._convert if definition.webhook else None
         self._scale: Object | None = dig(declared, "subresources", "scale")
+        self._warnings: list[str] = []  # of the write that is being validated
         self._opening = f'{{"apiVersion":"{self.api_version}",'.encode()
         self._served_form = object()  # a cache key that does not keep the schemas alive
 
@@ -124,6 +125,7 @@ class CustomStrategy(Strategy):
         fill_defaults(self._root, obj)
 
     async def begin(self, attempt: Attempt) -> None:
+        self._warnings = attempt.call.warnings  # validation follows with no wait between
         if self.definition.terminating and attempt.old is None:
             why = "create not allowed while custom resource definition is terminating"
             raise errors.forbidden(self.resource, attempt.name, why)
@@ -174,7 +176,7 @@ class CustomStrategy(Strategy):
             return found
         if any(error.reason in _BLOCKS_RULES for error in found):
             return [*found, _RULES_SKIPPED]
-        return found + self._rules(obj, old)
+        return found + self._rules(obj, old, self._warnings.append)
 
     def warnings(self, obj: Object, old: Object | None) -> Iterable[str]:
         finalizers = obj["metadata"].get("finalizers")

@@ -19,8 +19,6 @@ if TYPE_CHECKING:
     from pinnace.crds.objects import Objects
     from pinnace.registry.strategy import Strategy
 
-REVIEW_VERSIONS = ("v1", "v1beta1")  # of ConversionReview
-
 _VERBS = ("delete", "deletecollection", "get", "list", "patch", "create", "update", "watch")
 _PART_VERBS = ("get", "patch", "update")
 _VERSION = re.compile("v([0-9]{1,18})(?:(alpha|beta)([0-9]{1,18}))?")

@@ -3,11 +3,15 @@
 from collections.abc import Iterator
 
 from pinnace.crds.conditions import APPROVAL, approval, has_broken_ca_bundle, holds
-from pinnace.crds.definition import REVIEW_VERSIONS
 from pinnace.crds.embedded import check_kind
+from pinnace.crds.rules_paths import resolve_field_path
 from pinnace.crds.schema_checks import check_root_with_status
+from pinnace.kinds.admissionregistration.client_config import (
+    validate_client_config,
+    validate_review_versions,
+)
 from pinnace.meta import names
-from pinnace.meta.checks import immutable, named, one_of, required
+from pinnace.meta.checks import immutable, one_of, required
 from pinnace.meta.fields import Errors, Field, FieldError
 from pinnace.meta.objects import Object, dig
 from pinnace.meta.text import byte_length
@@ -156,8 +160,6 @@ def _check_column(column: Field) -> Iterator[FieldError]:
 
 
 def _check_selectable(selectable: Field, schema: Object | None) -> Iterator[FieldError]:
-    from pinnace.crds.rules_paths import resolve_field_path
-
     if not schema:
         own = "`version.schema.openAPIV3Schema` is not included"
         when = own if "versions" in selectable.path else "validations.schema is included"
@@ -203,8 +205,6 @@ def _check_conversion(spec: Field, old: Object | None) -> Iterator[FieldError]:
                 yield given.forbidden("should not be set when strategy is not set to Webhook")
         return
     if client.present:
-        from pinnace.kinds.admissionregistration.client_config import validate_client_config
-
         yield from validate_client_config(client)
     else:
         yield client.required("required when strategy is set to Webhook")
@@ -212,19 +212,7 @@ def _check_conversion(spec: Field, old: Object | None) -> Iterator[FieldError]:
     if serving and has_broken_ca_bundle({"spec": spec.value}):
         detail = "unable to load root certificates: unable to parse bytes as PEM block"
         yield client["caBundle"].invalid(detail)
-    yield from required(reviews) or _check_review_versions(reviews)
-
-
-def _check_review_versions(reviews: Field) -> Iterator[FieldError]:
-    seen = set()
-    for version in reviews:
-        if version.value in seen:
-            yield version.invalid("duplicate version")
-        else:
-            yield from named(version, names.dns_1035_label)
-        seen.add(version.value)
-    if seen.isdisjoint(REVIEW_VERSIONS):
-        yield reviews.invalid(f"must include at least one of {', '.join(REVIEW_VERSIONS)}")
+    yield from required(reviews) or validate_review_versions(reviews)
 
 
 def _check_immutable(spec: Field, old: Object) -> Iterator[FieldError]:
