@@ -78,7 +78,8 @@ class Api:
             made = self.post(
                 f"/api/v1/namespaces{path}", {"metadata": {"name": name}}, record=False
             )
-            if made.code != 201:
+            # A controller may have made the account first.
+            if made.code != 201 and (name, made.code) != ("default", 409):
                 raise RuntimeError(f"could not create {name}: {made.code} {made.raw[:200]!r}")
 
     def _send(

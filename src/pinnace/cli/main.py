@@ -9,7 +9,8 @@ from pinnace.server.options.flag import OptionError
 
 # Each is a module of this package with a `main(words)`.
 COMMANDS = {
-    "serve": "Run the API server.",
+    "up": "Run the API server with its built-in controllers.",
+    "serve": "Run the API server and nothing else.",
     "backup": "Copy the embedded store to a file, while it runs.",
     "restore": "Bring a backup back.",
     "migrate": "Copy all objects from the embedded store to etcd, or back.",

@@ -18,9 +18,8 @@ def watch_state(
     """`checks` are by endpoint and name."""
 
     def counts() -> Iterator[tuple[Labels, float]]:
-        stored = {(r.group, r.plural) for r in registry.resources if "watch" in r.verbs}
-        for group, plural in sorted(stored - {("events.k8s.io", "events")}):
-            yield (group, plural), len(registry.store.collection(qualified(plural, group)))
+        for name, resource in registry.resources.stored().items():
+            yield (resource.group, resource.plural), len(registry.store.collection(name))
 
     _BY_RESOURCE.read = counts
     _STORED.read = lambda: (((qualified(plural, group),), n) for (group, plural), n in counts())

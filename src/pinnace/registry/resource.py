@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, cast
 
-from pinnace.meta.objects import join_api_version
+from pinnace.meta.objects import join_api_version, qualified
 
 if TYPE_CHECKING:
     from pinnace.registry.parts import Facet, Part
@@ -108,5 +108,15 @@ class ResourceTable:
         for listener in self._listeners:
             listener()
 
-    def on_change(self, listener: Callable[[], None]) -> None:
+    def on_change(self, listener: Callable[[], None]) -> Callable[[], None]:
+        """Returns the way to stop."""
         self._listeners.append(listener)
+        return lambda: self._listeners.remove(listener)
+
+    def stored(self) -> dict[str, Resource]:
+        """One served resource for each collection, by the collection's name."""
+        found: dict[str, Resource] = {}
+        for resource in self:
+            if "watch" in resource.verbs and resource.group != "events.k8s.io":  # core's, in fact
+                found.setdefault(qualified(resource.plural, resource.group), resource)
+        return found

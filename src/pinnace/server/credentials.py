@@ -2,6 +2,7 @@
 
 import base64
 import socket
+import ssl
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -14,6 +15,7 @@ from pinnace.registry.user import MASTERS
 from pinnace.server.folder import write_private
 from pinnace.server.options.flag import OptionError, read_file
 from pinnace.server.options.parser import Options
+from pinnace.transport.tls import parse_certificates
 
 if TYPE_CHECKING:
     from pinnace.transport.certificates import KeyPair
@@ -47,10 +49,9 @@ class Credentials:
         return [*given, self._own_ca_file()] if self.has_admin else given
 
     def serving_ca(self) -> bytes:
-        """What a client must trust."""
-        return read_file(
-            "tls-cert-file", self._serving[0] if self._serving else self._own_ca_file()
-        )
+        """What a client must trust. The file may hold the key too, which stays out of this."""
+        pem = read_file("tls-cert-file", self._serving[0] if self._serving else self._own_ca_file())
+        return "".join(map(ssl.DER_cert_to_PEM_cert, parse_certificates(pem))).encode()
 
     def signing_key_file(self) -> Path:
         if given := self._options.service_account_signing_key_file:

@@ -5,7 +5,7 @@ import gc
 import os
 import socket
 import sys
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from ipaddress import ip_address
 from pathlib import Path
 
@@ -38,6 +38,7 @@ from pinnace.transport.listener import Listener
 from pinnace.transport.tls import CaBundle, TlsError
 
 _DAY = 86400
+_SETTLE_SECONDS = 2
 _GRACE_SECONDS = 10  # for requests under way at a stop
 
 
@@ -113,6 +114,8 @@ class Server:
         )
         await housekeeping.start_before_serving(registry, self._background)
         await self._access.start(self.router, self._background)
+        if options.controllers:
+            await self._start_controllers()
         try:
             await listener.start(options.bind_address, options.secure_port)
         except OSError as error:
@@ -134,6 +137,16 @@ class Server:
             options, registry, self._background, self._address, listener.port
         )
         await self._background.keep("our certificates", self._renew_certificates, _DAY)
+
+    async def _start_controllers(self) -> None:
+        from pinnace.server.controllers import Controllers
+
+        self.controllers = Controllers(self.options, self.registry, self.credentials.serving_ca())
+        self.controllers.start(self._background, self._closing)
+        # A first request finds the default accounts and roles; a long backlog holds nobody up.
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_SETTLE_SECONDS):
+                await self.controllers.settle()
 
     async def _renew_certificates(self) -> None:
         self.credentials.serving_files()

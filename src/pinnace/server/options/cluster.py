@@ -6,6 +6,19 @@ from pinnace.server.options.flag import Words, choice, flag
 
 Networks = list[IPv4Network | IPv6Network]
 
+# Named as the controller manager names them.
+CONTROLLERS = (
+    "garbagecollector", "namespace", "serviceaccount", "root-ca-cert-publisher",
+    "clusterrole-aggregation", "resourcequota", "pvc-protection", "pv-protection",
+)  # fmt: skip
+
+
+def _parse_controllers(text: str) -> Words:
+    words = tuple(word.strip() for word in text.split(",") if word)
+    if any(word != "*" and word.removeprefix("-") not in CONTROLLERS for word in words):
+        raise ValueError(f"expected * or some of {', '.join(CONTROLLERS)}")
+    return words
+
 
 def _parse_networks(text: str) -> Networks:
     networks = [ip_network(word.strip(), strict=False) for word in text.split(",")]
@@ -26,7 +39,12 @@ def _parse_ports(text: str) -> range:
 class Cluster:
     """The cluster"""
 
-    controllers: Words = flag((), "Built-in controllers to run: * for all, -NAME to leave one out.")
+    controllers: Words = flag(
+        (),
+        f"Built-in controllers to run: * for all, -NAME to leave one out. {', '.join(CONTROLLERS)}.",
+        _parse_controllers,
+        "LIST",
+    )
     allow_privileged: bool = flag(False, "Admit privileged containers.")
     service_cluster_ip_range: Networks = flag(
         [IPv4Network("10.0.0.0/24")], "Services' addresses.", _parse_networks, "CIDR[,CIDR]"

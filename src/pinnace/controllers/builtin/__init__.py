@@ -1,0 +1,1 @@
+"""What `--controllers` turns on: the part of the controller manager that tidies the API itself."""

@@ -1,0 +1,82 @@
+"""Works out what each ResourceQuota's namespace uses."""
+
+import time
+
+from pinnace.admission.quota.usage import meter_for, scopes_of
+from pinnace.admission.resource_quota import UNCOUNTED
+from pinnace.controllers.builtin.controller import Controller
+from pinnace.kinds.core.resources import Amounts, add_to, amounts, spelt
+from pinnace.meta.objects import Object
+from pinnace.meta.quantity import Quantity
+from pinnace.registry.registry import Registry
+from pinnace.storage.record import Record
+from pinnace.storage.selection import Selection
+
+# Admission charges a quota just before it stores the object, and a recount in between would give
+# that charge back. So usage is lowered only once the quota has been left alone for this long.
+_QUIET_SECONDS = 0.2
+_RECOUNT_SECONDS = 300  # a Pod past its grace period stops counting with no change to tell of it
+
+
+class QuotaCounter(Controller[tuple[str, str]]):
+    account = "resourcequota-controller"
+
+    def __init__(self, registry: Registry) -> None:
+        super().__init__(registry)
+        self._changed_at: dict[str, dict[str, float]] = {}  # of each quota, by namespace and name
+
+    def start(self) -> None:
+        self.observe_all(self._changed)
+
+    def resources_changed(self) -> None:
+        for namespace in self._changed_at:
+            self._recount_soon(namespace)
+
+    def _changed(self, collection: str, record: Record, gone: bool) -> None:
+        if collection == "resourcequotas":
+            quotas = self._changed_at.setdefault(record.namespace, {})
+            quotas[record.name] = time.monotonic()
+            if gone:
+                del quotas[record.name]
+                if not quotas:
+                    del self._changed_at[record.namespace]
+            elif (quota := record.load())["spec"].get("hard") != quota["status"].get("hard"):
+                self.add((record.namespace, record.name))
+        if self._changed_at and collection not in UNCOUNTED:
+            self._recount_soon(record.namespace)
+
+    def _recount_soon(self, namespace: str) -> None:
+        for name in self._changed_at.get(namespace, ()):
+            self.add_after((namespace, name), _QUIET_SECONDS)
+
+    async def sync(self, key: tuple[str, str]) -> None:
+        await self.registry.store.catch_up()
+        namespace, name = key
+        quota = self.registry.peek("resourcequotas", name, namespace)
+        if quota is None:
+            return
+        hard, was = quota["spec"].get("hard", {}), amounts(quota["status"].get("used"))
+        used = self._usage(quota, hard)
+        if time.monotonic() - self._changed_at[namespace][name] < _QUIET_SECONDS:
+            used = {each: max(amount, was.get(each, amount)) for each, amount in used.items()}
+            self.add_after(key, _QUIET_SECONDS)
+        self.add_after(key, _RECOUNT_SECONDS)
+        if (hard, used) != (quota["status"].get("hard", {}), was):
+            status = {"hard": hard, "used": spelt(used)}
+            await self.client(("v1", "resourcequotas")).update(quota | {"status": status}, "status")
+
+    def _usage(self, quota: Object, hard: dict[str, str]) -> Amounts:
+        """Of each bounded resource that something served can use."""
+        used: Amounts = {}
+        scopes, selection = scopes_of(quota), Selection(quota["metadata"]["namespace"])
+        for collection, resource in self.stored.items():
+            meter = meter_for(collection)
+            measured = [name for name in hard if meter.measures(name)]
+            if not measured or not resource.namespaced or collection in UNCOUNTED:
+                continue
+            add_to(used, dict.fromkeys(measured, Quantity()))
+            for record in self.registry.store.collection(collection).select(selection).records:
+                obj = record.load()
+                if all(meter.in_scope(obj, scope) for scope in scopes):
+                    add_to(used, {n: each for n, each in meter.usage(obj).items() if n in hard})
+        return used
