@@ -10,34 +10,25 @@ from pinnace.patch.fieldset import FieldSet, tidied
 # Path elements, each with the pattern for what is below it; an empty one stands for all of that.
 _Pattern: TypeAlias = dict[str, "_Pattern"]
 
-_ANY_ITEM = "f:*"
 _IDENTITY = ("name", "namespace", "uid", "selfLink", "clusterName")
 _HISTORY = ("creationTimestamp", "generation", "resourceVersion", "managedFields")
 _NEVER_OWNED = ("apiVersion", "kind", *(f"metadata.{name}" for name in _IDENTITY + _HISTORY))
 
 
 class Scope:
-    """Paths are dotted field names; in `only`, `*` stands for any item of a list."""
-
     ALL: ClassVar[Scope]
 
-    def __init__(self, excluded: Iterable[str], included: Iterable[str]) -> None:
+    def __init__(self, excluded: Iterable[str]) -> None:
         self._excluded = _pattern([*_NEVER_OWNED, *excluded])
-        self._included = _pattern(included)
         if metadata := self._excluded["f:metadata"]:
             metadata["."] = {}
 
     @classmethod
     def without(cls, *paths: str) -> Scope:
-        return cls(paths, ())
-
-    @classmethod
-    def only(cls, *paths: str) -> Scope:
-        return cls((), paths)
+        """Paths are dotted field names."""
+        return cls(paths)
 
     def keep(self, fields: FieldSet | None) -> FieldSet | None:
-        if fields and self._included:
-            fields = _matching(fields, self._included)
         return _not_matching(fields, self._excluded) if fields else None
 
 
@@ -65,15 +56,4 @@ def _not_matching(fields: FieldSet, pattern: _Pattern) -> FieldSet | None:
     return tidied(node)
 
 
-def _matching(fields: FieldSet, pattern: _Pattern) -> FieldSet | None:
-    if not (fields and pattern):
-        return fields
-    node = {}
-    for element, inner in fields.items():
-        below = {} if element == "." else pattern.get(element, pattern.get(_ANY_ITEM))
-        if below is not None and (rest := _matching(inner, below)) is not None:
-            node[element] = rest
-    return tidied(node)
-
-
-Scope.ALL = Scope((), ())
+Scope.ALL = Scope(())
