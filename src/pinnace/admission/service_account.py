@@ -6,6 +6,7 @@ from typing import NamedTuple
 from pinnace.admission.plugin import Plugin
 from pinnace.kinds.core import references
 from pinnace.kinds.core.accounts import ENFORCE_MOUNTABLE_SECRETS, PROJECTED_TOKEN_SECONDS
+from pinnace.meta import errors
 from pinnace.meta.objects import Object, dig
 from pinnace.meta.suffix import random_suffix
 from pinnace.meta.text import quote
@@ -133,7 +134,8 @@ def _check_secrets(attempt: Attempt, account: _Account) -> None:
     because = f"is not allowed because service account {account.name} does not reference that"
     for use, secret in _secret_uses(spec, ephemeral=attempt.old is not None):
         if secret not in account.secrets:
-            raise attempt.forbidden(f'{use} secret.secretName="{secret}" {because} secret')
+            why = f'{use} secret.secretName="{secret}" {because} secret'
+            raise errors.unexplained(why) if attempt.old else attempt.forbidden(why)
     for index, each in enumerate(() if attempt.old else spec.get("imagePullSecrets", ())):
         if (name := each.get("name", "")) not in account.pull_secrets:
             raise attempt.forbidden(

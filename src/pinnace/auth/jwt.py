@@ -25,7 +25,11 @@ class Token(NamedTuple):
 
     @property
     def audiences(self) -> list[str]:
-        return strings(self.claims.get("aud")) or []
+        """Raises Rejected: a claim that cannot be read must not pass for no claim."""
+        claim = self.claims.get("aud", [])
+        if claim is None or (listed := strings(claim)) is None:
+            raise Rejected("the aud claim is not a string or a list of strings")
+        return listed
 
 
 def parse(text: str) -> Token | None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from pinnace.admission.node_restriction.pods import look_up
+from pinnace.kinds.authentication.token_request import uid_mismatch
 from pinnace.kinds.core import references
 from pinnace.kinds.rbac.rules import UNNAMED
 from pinnace.meta.objects import Object, dig
@@ -33,11 +34,7 @@ async def check_token_request(node: str, attempt: Attempt) -> None:
         raise attempt.forbidden("node requested token with a pod binding without a uid")
     pod = await look_up(attempt, "pods", bound["name"], attempt.call.namespace)
     if bound["uid"] != pod["metadata"]["uid"]:
-        raise attempt.forbidden(
-            f"the UID in the bound object reference ({bound['uid']}) does not match the UID in "
-            f"record ({pod['metadata']['uid']}). The object might have been deleted and then "
-            "recreated"
-        )
+        raise attempt.forbidden(uid_mismatch(bound))
     if pod["spec"].get("nodeName") != node:
         raise attempt.forbidden("node requested token bound to a pod scheduled on a different node")
     await _check_audience(attempt, pod)

@@ -83,10 +83,12 @@ async def _bound_objects(registry: Registry, call: Call, reference: Object) -> l
             bound.append(registry.peek("nodes", node) or unregistered)
     uid = obj["metadata"]["uid"]
     if reference.get("uid", uid) != uid:
-        raise errors.conflict(
-            Call(call.user, call.verb, plural=kind),
-            name,
-            f"the UID in the bound object reference ({reference['uid']}) does not match the UID in "
-            "record. The object might have been deleted and then recreated",
-        )
+        raise errors.conflict(Call(call.user, call.verb, plural=kind), name, uid_mismatch(reference))
     return bound
+
+
+def uid_mismatch(reference: Object) -> str:
+    return (
+        f"the UID in the bound object reference ({reference['uid']}) does not match the UID in "
+        "record. The object might have been deleted and then recreated"
+    )
