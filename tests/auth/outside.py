@@ -17,7 +17,7 @@ TOKEN_STATUSES = {
     "dave": {"authenticated": True, "user": {
         "username": "dave", "uid": "4", "groups": ["outside"], "extra": {"scope": ["read"]}}},
     "for-vault": {"authenticated": True, "user": {"username": "erin"}, "audiences": ["vault"]},
-    "locked": {"authenticated": False, "error": "the account is locked"},
+    "locked": {"authenticated": False, "error": "the account is closed"},
 }  # fmt: skip
 ACCESS_STATUSES = {
     "allowed": {"allowed": True, "reason": "it is fine"},

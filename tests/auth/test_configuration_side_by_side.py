@@ -34,7 +34,7 @@ def authentication(outside):
             ],
             "claimMappings": {
                 "username": {"expression": "claims.email.split('@')[0]"},
-                "groups": {"expression": "claims.?roles.orValue('').split(',')"},
+                "groups": {"expression": "claims.?roles.orValue([])"},
                 "uid": {"claim": "sub"},
                 "extra": [{"key": "example.com/team", "valueExpression": "claims.?team.orValue('')"}],
             },
@@ -82,7 +82,7 @@ def mapped_claims(outside, api):
     api.until("the provider is known", lambda: api.get("/api", user=token(), record=False).code == 200)
     for claims in (
         {},
-        {"aud": "console", "roles": "a,,b", "team": ["red", "blue"], "jti": "1"},
+        {"aud": "console", "roles": ["a", "", "b"], "team": ["red", "blue"], "jti": "1"},
         {"key": "ec", "algorithm": "ES256", "team": "red"},
         {"algorithm": "PS256"},
         {"roles": "system:masters"},

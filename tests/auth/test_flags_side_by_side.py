@@ -81,8 +81,8 @@ def oidc_logins(outside, api):
     ):
         whoami(api, str(claims), token(**claims))
     whoami(api, "expired", token(**lasting(-5)))
-    whoami(api, "nearly valid", token(nbf=lasting(100)["exp"]))
-    whoami(api, "not yet valid", token(nbf=lasting(500)["exp"]))
+    whoami(api, "nearly valid", token(nbf=lasting(40)["exp"]))
+    whoami(api, "not yet valid", token(nbf=lasting(200)["exp"]))
     whoami(api, "another's signature", token().rpartition(".")[0] + token(sub="x")[-343:])
     review(api, token(), audiences=["vault"])
 

@@ -10,7 +10,7 @@ from pinnace.auth.oidc.provider import Provider
 from pinnace.meta import clock
 from pinnace.meta.text import quote_all
 
-_EARLY_SECONDS = 300  # by which the provider's clock may be ahead
+_EARLY_SECONDS = 60  # by which the provider's clock may be ahead
 _RECHECK_SECONDS = 60
 
 
