@@ -190,7 +190,8 @@ def case_quota_usage(api):
 def case_storage_protection(api):
     given(api, CLAIMS, claim("used"), claim("unused"))
     mounted = {"name": "data", "persistentVolumeClaim": {"claimName": "used"}}
-    given(api, PODS, pod("user", nodeName="absent", volumes=[mounted]))
+    given(api, "/api/v1/nodes", {"metadata": {"name": api.ns}})
+    given(api, PODS, pod("user", nodeName=api.ns, volumes=[mounted]))
     given(api, VOLUMES, volume(api.ns))
     for path in (f"{CLAIMS}/used", f"{CLAIMS}/unused", f"{VOLUMES}/{api.ns}"):
         api.delete(path, record=False)

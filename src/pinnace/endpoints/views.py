@@ -95,7 +95,11 @@ class TableView(View):
     def list_head(self, metadata: Object) -> Object:
         # A watch defines the columns in its first event only.
         shown, self._has_shown_columns = self._has_shown_columns, True
-        columns = None if shown else [column.definition() for column in self._shown.columns]
+        columns = (
+            None
+            if shown
+            else [column.definition() for column in self._shown.columns if column.name]
+        )
         return super().list_head(metadata) | {"columnDefinitions": columns}
 
     def _json(self, record: Record) -> bytes:

@@ -19,7 +19,8 @@ from pinnace.registry.call import Call
 from pinnace.registry.form import Form
 from pinnace.registry.resource import Resource
 from pinnace.registry.strictness import judge_fields
-from pinnace.registry.versions import convert
+from pinnace.registry.versions import RemoteConversions, convert
+from pinnace.schema.model import Type
 
 JSON_PATCH = "application/json-patch+json"
 MERGE_PATCH = "application/merge-patch+json"
@@ -31,7 +32,11 @@ Body = Callable[[Form], Object]  # gives a new accepted object each time
 
 def manager_for(call: Call, resource: Resource, form: Form) -> Manager:
     versions = resource.versions if form is resource.strategy else None
-    converter = partial(convert, resource) if versions and not resource.custom else None
+    converter: Callable[[Object, str], tuple[Type, Object]] | None = None
+    if versions and not resource.custom:
+        converter = partial(convert, resource)
+    elif versions and (remote := resource.strategy.convert_remotely):
+        converter = RemoteConversions(form.type, remote)
     return Manager(call.manager, form.api_version, call.subresource, versions, converter)
 
 

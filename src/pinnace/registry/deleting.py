@@ -38,6 +38,7 @@ class _Kind(NamedTuple):
 async def delete(call: Call, resource: Resource, admit: bool = True) -> Deletion:
     if call.options:
         check_delete_options(call.options)
+    call.warnings += resource.strategy.delete_warnings(call.options)
 
     async def once(stored: Record | None, live: Object | None) -> Deletion:
         if stored is None or live is None:

@@ -8,7 +8,7 @@ from pinnace.meta.fields import Errors
 from pinnace.meta.objects import Object
 from pinnace.patch.ownership import Scope
 from pinnace.registry.attempt import Attempt
-from pinnace.registry.columns import NAME, NO_CELL, Column
+from pinnace.registry.columns import AGE, NAME, Column
 from pinnace.registry.form import Form
 
 
@@ -42,7 +42,7 @@ class _Scale(Form):
         Column("Name", NAME.cell),
         Column("Desired", lambda scale: scale["spec"].get("replicas", 0), "integer"),
         Column("Available", lambda scale: scale["status"]["replicas"], "integer"),
-        Column("Age", lambda scale: NO_CELL),
+        AGE,
     )
 
 

@@ -13,6 +13,7 @@ from pinnace.patch.ownership import Scope
 from pinnace.registry.attempt import Attempt
 from pinnace.registry.form import Form
 from pinnace.registry.parts import Facet, Part
+from pinnace.schema.model import Type
 from pinnace.storage.record import Record
 
 if TYPE_CHECKING:
@@ -43,6 +44,8 @@ class Strategy(Form):
     field_aliases: Mapping[str, str] = {}  # this version's names for them, where those differ
     # For a kind that is never stored: makes its objects on each read.
     compute: Callable[[], Awaitable[list[Object]]] | None = None
+    # For a kind that a webhook converts: an object, and its type, in another apiVersion.
+    convert_remotely: Callable[[Object, str], Awaitable[tuple[Type, Object]]] | None = None
 
     def __init__(self, resource: Resource) -> None:
         super().__init__(resource.api_version, resource.kind)
@@ -103,6 +106,9 @@ class Strategy(Form):
     def grace_period(self, obj: Object, requested: int | None) -> int | None:
         """Seconds that the object gets to go in; None for a kind with no graceful deletion."""
         return None
+
+    def delete_warnings(self, options: Object) -> Iterable[str]:
+        return ()
 
     def begin_termination(self, obj: Object) -> bool:
         """A kind that holds other objects marks itself here on its first delete, and says so."""

@@ -16,6 +16,7 @@ from pinnace.registry.options import revision_of
 from pinnace.registry.parts import Action, Facet, Part, Scaling
 from pinnace.registry.resource import Resource
 from pinnace.registry.retry import with_latest
+from pinnace.registry.versions import Unconverted
 from pinnace.storage.errors import Stale
 from pinnace.storage.record import Record
 
@@ -107,11 +108,19 @@ async def update(call: Call, resource: Resource, change: Change) -> tuple[Record
             record = await _replace(attempt, resource.whole, stored, admit=False)
             return Record.of(scaling.scale_of(part, record.load()), {}), False
         assert isinstance(part, Facet)
-        attempt = Attempt(call, resource, part.form, "UPDATE", change.produce(live), live)
+        attempt = Attempt(call, resource, part.form, "UPDATE", await _produced(change, live), live)
         await pipeline.mutate(attempt)
         return await pipeline.settled(attempt, _replace(attempt, part, stored)), False
 
     return await pipeline.to_its_end(resource, with_latest(call, resource, once))
+
+
+async def _produced(change: Change, live: Object) -> Object:
+    while True:
+        try:
+            return change.produce(live)
+        except Unconverted as needed:
+            await needed.fetch()
 
 
 def _check_uid(call: Call, resource: Resource, uid: str, live: Object | None) -> None:

@@ -105,7 +105,7 @@ class Controller(ABC, Generic[Key]):
         follow()
         self._stops.append(self.registry.resources.on_change(follow))
 
-    def resources_changed(self) -> None:  # noqa: B027 (optional)
+    def resources_changed(self) -> None:
         """For one that observes all."""
 
     def client(self, resource: Resource | tuple[str, str]) -> Client:

@@ -41,7 +41,7 @@ class Cluster:
 
     controllers: Words = flag(
         (),
-        f"Built-in controllers to run: * for all, -NAME to leave one out. {', '.join(CONTROLLERS)}.",
+        f"* runs all built-in controllers, and -NAME leaves one out: {', '.join(CONTROLLERS)}.",
         _parse_controllers,
         "LIST",
     )
