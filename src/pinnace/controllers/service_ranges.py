@@ -7,7 +7,7 @@ from dataclasses import replace
 from pinnace.meta import log
 from pinnace.meta.clock import timestamp
 from pinnace.meta.errors import ApiError
-from pinnace.meta.objects import Object, condition
+from pinnace.meta.objects import condition
 from pinnace.registry.registry import Registry
 
 _NAME = "kubernetes"
@@ -45,15 +45,12 @@ async def _reconcile(registry: Registry) -> None:
         )
     elif "deletionTimestamp" not in found["metadata"] and not condition(found, "Ready"):
         client = replace(client, manager="kubernetes-service-cidr-controller")
-        await client.modify(_NAME, "", _mark_ready, "status")
-
-
-def _mark_ready(service_cidr: Object) -> None:
-    if not condition(service_cidr, "Ready"):
-        service_cidr["status"].setdefault("conditions", []).append({
+        ready = {
             "type": "Ready",
             "status": "True",
             "lastTransitionTime": timestamp(),
-            "reason": "",
             "message": "Kubernetes default Service CIDR is ready",
-        })  # fmt: skip
+        }
+        await client.apply(
+            {"metadata": {"name": _NAME}, "status": {"conditions": [ready]}}, "status"
+        )

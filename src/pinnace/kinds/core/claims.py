@@ -70,7 +70,7 @@ def validate_claim_spec(spec: Field, old: Object | None = None) -> Iterator[Fiel
     source, reference = spec["dataSource"], spec["dataSourceRef"]
     for given in (source, reference):
         if given.present:
-            yield from _validate_data_source(given, any_group=_has_invalid_group(Field(old)))
+            yield from _validate_data_source(given, any_group=_names_a_group(Field(old)))
     if namespace := reference["namespace"]:
         yield from named(namespace, names.dns_label)
         if source.present:
@@ -99,9 +99,8 @@ def valid_size(field: Field) -> Errors:
     return (field.invalid("must be a valid resource quantity", number),) if number < 0 else ()
 
 
-def _has_invalid_group(spec: Field) -> bool:
-    groups = (spec[name]["apiGroup"].text for name in ("dataSource", "dataSourceRef"))
-    return any(group and names.dns_subdomain(group) for group in groups)
+def _names_a_group(spec: Field) -> bool:
+    return any(spec[name]["apiGroup"].present for name in ("dataSource", "dataSourceRef"))
 
 
 def _validate_data_source(source: Field, any_group: bool) -> Iterator[FieldError]:

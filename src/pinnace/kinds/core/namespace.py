@@ -6,6 +6,7 @@ from pinnace.kinds.rules import cell
 from pinnace.meta import names
 from pinnace.meta.checks import named
 from pinnace.meta.clock import timestamp
+from pinnace.meta.errors import bad_request
 from pinnace.meta.fields import Field, FieldError
 from pinnace.meta.metadata import FOREGROUND_DELETION, ORPHAN
 from pinnace.meta.objects import Object, carry
@@ -27,6 +28,11 @@ class NamespaceStrategy(Strategy):
     def parts(self) -> dict[str, Part]:
         finalize = Facet(self, Scope.without("status"), super().prepare, _validate_finalize)
         return super().parts() | {"finalize": finalize}
+
+    def stored_field(self, path: str) -> str:
+        if path == "metadata.namespace":
+            raise bad_request(f"field label not supported: {path}")
+        return super().stored_field(path)
 
     def default(self, namespace: Object) -> None:
         _label_with_name(namespace["metadata"])

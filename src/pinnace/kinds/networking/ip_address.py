@@ -1,6 +1,7 @@
 """IPAddress."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from pinnace.kinds.rules import NONE, optional_name, path_segment
 from pinnace.meta import names
@@ -9,7 +10,7 @@ from pinnace.meta.checks import immutable
 from pinnace.meta.fields import Field, FieldError
 from pinnace.meta.objects import Object, qualified
 from pinnace.meta.text import quote
-from pinnace.registry.columns import NAME, Column
+from pinnace.registry.columns import AGE, NAME, Column
 from pinnace.registry.strategy import Strategy
 
 
@@ -27,7 +28,7 @@ def _parent(address: Object) -> str:
 
 class IPAddressStrategy(Strategy):
     name_rule = staticmethod(_address_name)
-    columns = (NAME, Column("ParentRef", _parent))
+    columns = (NAME, Column("ParentRef", _parent), replace(AGE, name=""))  # a cell with no column
 
     def validate(self, address: Object, old: Object | None) -> Iterator[FieldError]:
         parent = Field(address)["spec"]["parentRef"]

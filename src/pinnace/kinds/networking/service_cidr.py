@@ -1,18 +1,29 @@
 """ServiceCIDR."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
+from pinnace.kinds.rules import ALL_BUT_STATUS
 from pinnace.meta.addresses import canonical_cidr, is_dual_stack, parse_cidr
 from pinnace.meta.checks import immutable
 from pinnace.meta.fields import Field, FieldError
 from pinnace.meta.objects import Object
+from pinnace.patch.ownership import Scope
 from pinnace.registry.columns import AGE, NAME, Column
+from pinnace.registry.parts import Part
 from pinnace.registry.strategy import Strategy
 
 
 class ServiceCIDRStrategy(Strategy):
     rechecks_prefix = False
+    status_keeps = ALL_BUT_STATUS
     columns = (NAME, Column("CIDRs", lambda ranges: ",".join(ranges["spec"]["cidrs"])), AGE)
+
+    def parts(self) -> dict[str, Part]:
+        return {name: replace(part, scope=Scope.ALL) for name, part in super().parts().items()}
+
+    def prepare(self, ranges: Object, old: Object | None) -> None:
+        """Unlike any other kind's, its status can be written along with the rest."""
 
     def validate(self, ranges: Object, old: Object | None) -> Iterator[FieldError]:
         cidrs = Field(ranges)["spec"]["cidrs"]

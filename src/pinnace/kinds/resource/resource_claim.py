@@ -1,6 +1,7 @@
 """ResourceClaim."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from pinnace.kinds.core.pods.affinity import validate_node_selector
 from pinnace.kinds.core.pods.sources import validate_csi_driver_name
@@ -14,7 +15,9 @@ from pinnace.meta.checks import at_most_bytes, at_most_items, immutable, named, 
 from pinnace.meta.fields import Field, FieldError
 from pinnace.meta.metadata import validate_conditions
 from pinnace.meta.objects import Object, carry
+from pinnace.patch.ownership import Scope
 from pinnace.registry.columns import AGE, NAME, Column
+from pinnace.registry.parts import Part
 
 # Of features that are off.
 _UNUSED_IN_RESULT = ("bindingConditions", "bindingFailureConditions", "shareID", "consumedCapacity")
@@ -35,6 +38,10 @@ class ResourceClaimStrategy(EmptyListStrategy):
     returns_deleted = True
     status_keeps = ALL_BUT_STATUS
     columns = (NAME, Column("State", _state), AGE)
+
+    def parts(self) -> dict[str, Part]:
+        parts = super().parts()
+        return parts | {"status": replace(parts["status"], scope=Scope.without("spec"))}
 
     def default(self, claim: Object) -> None:
         claim_spec.default_spec(claim["spec"])

@@ -11,6 +11,7 @@ from pinnace.kinds.rules import cell, raise_generation
 from pinnace.meta import names
 from pinnace.meta.checks import at_most_bytes, immutable, named
 from pinnace.meta.clock import timestamp
+from pinnace.meta.errors import bad_request
 from pinnace.meta.fields import Field, FieldError
 from pinnace.meta.objects import Object, carry
 from pinnace.registry.columns import AGE, NAME, Column
@@ -44,6 +45,12 @@ class ResourceSliceStrategy(EmptyListStrategy):
         Column("Pool", cell("spec.pool.name")),
         AGE,
     )
+
+    def stored_field(self, path: str) -> str:
+        if path != "metadata.name" and path not in self.selectable:
+            where = f"{self.api_version}, Kind={self.kind}"
+            raise bad_request(f"field label not supported for {where}: {path}")
+        return path
 
     def default(self, slice_: Object) -> None:
         for device in slice_["spec"]["devices"] or ():
