@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from time import perf_counter
 from typing import TYPE_CHECKING
 
 from pinnace.admission.dynamic.request import View, convert
@@ -61,7 +62,7 @@ class MutatingAdmissionWebhook(WebhookPlugin):
 
 async def _call(hook: Webhook, view: View, turn: str) -> bool:
     """Says whether the webhook changed the object."""
-    attempt, changed = view.attempt, False
+    attempt, changed, started = view.attempt, False, perf_counter()
     author = {"configuration": hook.configuration, "webhook": hook.name}
     try:
         operations = await hook.ask(view, True, f"failed-open.mutation.{_ANNOTATIONS}/{turn}")
@@ -72,6 +73,7 @@ async def _call(hook: Webhook, view: View, turn: str) -> bool:
             record = json.dump(author | {"patch": operations, "patchType": "JSONPatch"})
             attempt.call.body_annotations[f"patch.{_ANNOTATIONS}/{turn}"] = record.decode()
     finally:
+        attempt.call.waited += perf_counter() - started
         record = json.dump(author | {"mutated": changed})
         attempt.call.annotations[f"mutation.{_ANNOTATIONS}/{turn}"] = record.decode()
     return changed

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable
+from time import perf_counter
 
 from pinnace.admission.dynamic.webhook_plugin import WebhookPlugin
 from pinnace.meta.errors import ApiError
@@ -33,6 +34,9 @@ class ValidatingAdmissionWebhook(WebhookPlugin):
             hear(hook.ask(view, False, f"{_FAILED_OPEN}{index}"))
             for index, (hook, view) in enumerate(wanted)
         ]
-        await (calls[0] if len(calls) == 1 else asyncio.gather(*calls))
+        if calls:
+            started = perf_counter()
+            await (calls[0] if len(calls) == 1 else asyncio.gather(*calls))
+            attempt.call.waited += perf_counter() - started
         if refusals:
             raise refusals[0]

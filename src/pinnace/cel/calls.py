@@ -11,7 +11,8 @@ from pinnace.cel.values import Frame, Step, charge, type_name
 _Chosen = tuple[Callable[..., Any], bool]
 
 
-def call(overloads: Sequence[Overload], args: Sequence[Step]) -> Step:
+def call(overloads: Sequence[Overload], args: Sequence[Step], constant: Any) -> Step:
+    """`constant` is the value of the second of two arguments, if it is known; else None."""
     chosen: dict[Any, _Chosen] = {}  # by the classes of the arguments
 
     def choose(classes: Any, *values: Any) -> _Chosen:
@@ -29,6 +30,11 @@ def call(overloads: Sequence[Overload], args: Sequence[Step]) -> Step:
         run, metered = chosen.get(classes) or choose(classes, left, right)
         return run(frame, left, right) if metered else run(left, right)
 
+    def with_constant(frame: Frame) -> Any:
+        value = first(frame)
+        run, metered = chosen.get(type(value)) or choose(type(value), value, constant)
+        return run(frame, value, constant) if metered else run(value, constant)
+
     def general(frame: Frame) -> Any:
         values = [arg(frame) for arg in args]
         classes = tuple(map(type, values))
@@ -38,7 +44,7 @@ def call(overloads: Sequence[Overload], args: Sequence[Step]) -> Step:
     if not 1 <= len(args) <= 2:
         return general
     first, last = args[0], args[-1]
-    return unary if len(args) == 1 else binary
+    return unary if len(args) == 1 else binary if constant is None else with_constant
 
 
 def _choose(overloads: Sequence[Overload], values: Sequence[Any]) -> _Chosen:

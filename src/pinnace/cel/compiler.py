@@ -90,10 +90,11 @@ class _Compiler:
         return lambda frame: access.try_get(operand(frame), key)
 
     def has(self, node: Node) -> Step:
-        key, operand = node.value, self.step(node.args[0])
+        key, source = node.value, node.args[0]
+        operand, name = self.step(source), source.kind == "ident" and source.value
 
         def run(frame: Frame) -> bool:
-            value = operand(frame)
+            value = frame[name] if name else operand(frame)
             return key in value if type(value) is dict else access.try_get(value, key) is not NONE
 
         return run
@@ -144,7 +145,7 @@ class _Compiler:
         if name == "matches" and type(known) is str:
             return constant_matcher(args[0], known)
         own = any(overload.cost is None for overload in node.overloads)
-        return self.folded(calls.call(node.overloads, args), args, own, 1)
+        return self.folded(calls.call(node.overloads, args, known), args, own, 1)
 
     def equality(self, left: Step, right: Step, wanted: bool) -> Step:
         text = self.constants.get(right)

@@ -60,7 +60,8 @@ class Program:
 
     def evaluate(self, variables: Mapping[str, Any], budget: Budget | None = None) -> Any:
         """Values are plain JSON, or those of `pinnace.cel.values`. None of them is changed."""
-        frame = {**variables, FUEL: CALL_LIMIT}
+        limit = CALL_LIMIT if budget is None or budget.left > CALL_LIMIT else budget.left
+        frame = {**variables, FUEL: limit}
         try:
             run, cost = self._compiled
             frame[FUEL] -= cost
@@ -72,7 +73,7 @@ class Program:
         finally:
             left = frame[FUEL]
             if budget is not None:
-                budget.left -= CALL_LIMIT - left if left > 0 else CALL_LIMIT
+                budget.left -= limit - left if left >= 0 else limit + 1
                 if budget.left < 0:
                     raise BudgetExceeded from None
         if left < 0:

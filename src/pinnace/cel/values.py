@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
+from itertools import repeat
 from typing import Any, ClassVar
 
 from pinnace.cel import types
@@ -154,7 +155,7 @@ def equal(frame: Frame, left: Any, right: Any) -> bool:
 def _equal_maps(frame: Frame, left: dict[Any, Any], right: dict[Any, Any]) -> bool:
     if len(left) != len(right):
         return False
-    charge(frame, (len(left) + 1) // 2)
+    charge(frame, 2 + len(left) // 2)
     for key, value in left.items():
         if key not in right or not equal(frame, value, right[key]):
             return False
@@ -164,11 +165,11 @@ def _equal_maps(frame: Frame, left: dict[Any, Any], right: dict[Any, Any]) -> bo
 def _equal_lists(frame: Frame, left: list[Any], right: list[Any]) -> bool:
     if len(left) != len(right):
         return False
-    charge(frame, (len(left) + 1) // 2)
+    charge(frame, 2 + len(left) // 2)
     if isinstance(left, KeyedList):
         by_key = {left.key_of(item, frame): item for item in left}
         left = [by_key.get(left.key_of(item, frame), NONE) for item in right]
-    return all(equal(frame, a, b) for a, b in zip(left, right, strict=True))
+    return all(map(equal, repeat(frame), left, right))
 
 
 def contains(frame: Frame, items: list[Any], wanted: Any) -> bool:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Any, NoReturn
 
 from pinnace.cel.errors import BudgetExceeded, CompileError, CostExceeded, EvalError
+from pinnace.cel.pacing import QUICK_COST
 from pinnace.cel.program import Budget, Program, one_line
 from pinnace.cel.types import Type
 from pinnace.cel.values import NONE, Optional
@@ -22,6 +23,7 @@ from pinnace.meta.text import quote
 Validate = Callable[..., list[FieldError]]
 _Trail = tuple["_Trail", Step] | None  # the steps to a value, made into a path only for an error
 
+_FAILURE_COST = 50  # for describing it, so that the budget bounds the number of errors too
 _NO_MORE = "no further validation rules will be run"
 
 
@@ -29,17 +31,20 @@ def compile_rules(schema: Object, root: bool = True) -> Validate | None:
     """Makes `validate(value, old, warn=None)`, where `old` is None on create.
 
     With `warn`, a failure in a part that an update leaves as it was is passed to it instead.
+    With `quickly=True` it raises Costly rather than take more than a few milliseconds.
     """
     top = _Node.of(schema, Declared(schema, is_resource=root), adapted=False)
     if top is None:
         return None
 
     def validate(
-        value: Any, old: Any, warn: Callable[[str], None] | None = None
+        value: Any, old: Any, warn: Callable[[str], None] | None = None, quickly: bool = False
     ) -> list[FieldError]:
-        run = _Run()
+        run = _Run(Budget(QUICK_COST) if quickly else Budget())
         with suppress(_Stop):
             top.visit(run, value, old, None)
+        if quickly and run.budget.left < 0:
+            raise Costly
         if old is None or warn is None or not run.forgivable:
             return run.errors
         problems = unforgiven(list(run.forgivable.values()), schema, value, old)
@@ -52,6 +57,10 @@ def compile_rules(schema: Object, root: bool = True) -> Validate | None:
     return validate
 
 
+class Costly(Exception):
+    pass
+
+
 class _Stop(Exception):
     pass
 
@@ -59,8 +68,8 @@ class _Stop(Exception):
 class _Run:
     __slots__ = ("budget", "errors", "forgivable")
 
-    def __init__(self) -> None:
-        self.budget = Budget()
+    def __init__(self, budget: Budget) -> None:
+        self.budget = budget
         self.errors: list[FieldError] = []
         self.forgivable: dict[int, Problem] = {}  # by the error's index
 
@@ -97,6 +106,7 @@ class _Rule:
         return field.holding(self._schema.get("type", ""))
 
     def broke(self, run: _Run, trail: _Trail, error: EvalError | CostExceeded) -> None:
+        run.budget.left -= _FAILURE_COST
         field = self._field(trail)
         if isinstance(error, BudgetExceeded):
             run.stop(field.invalid(str(error)))
@@ -110,6 +120,7 @@ class _Rule:
         run.errors.append(field.invalid(f"{detail} rule: {self._name}"))
 
     def failed(self, run: _Run, trail: _Trail, variables: Object) -> None:
+        run.budget.left -= _FAILURE_COST
         field = self._field(trail)
         if path := self._rule.get("fieldPath"):
             field = field.child(resolve_field_path(self._schema, path)[0], field.value)

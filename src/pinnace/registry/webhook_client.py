@@ -12,10 +12,9 @@ from urllib.parse import quote as escape
 from pinnace.cel.urls import parse_url
 from pinnace.codec import json
 from pinnace.codec.errors import DecodeError
-from pinnace.meta.errors import ApiError
 from pinnace.meta.objects import Object, dig
 from pinnace.meta.text import quote
-from pinnace.registry.services import service_address
+from pinnace.registry.services import Unreachable, service_address
 from pinnace.transport.client import Reply
 from pinnace.transport.remote import CallError, Remote
 
@@ -71,7 +70,7 @@ class WebhookClient:
             reply = await self._registry.outgoing.call(
                 remote, "POST", query, _HEADERS, json.dump(review), timeout=seconds
             )
-        except ApiError as error:
+        except Unreachable as error:
             raise WebhookError(CallError("POST", remote.url + query, str(error))) from None
         except CallError as error:
             raise WebhookError(error) from None

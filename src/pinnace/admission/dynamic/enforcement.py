@@ -1,7 +1,9 @@
 """Applies a policy through its bindings, with their parameters and their actions."""
 
 from collections.abc import Sequence
+from time import perf_counter
 
+from pinnace.admission.dynamic import metrics
 from pinnace.admission.dynamic.matching import Criteria
 from pinnace.admission.dynamic.policy import Failure, Policy
 from pinnace.admission.dynamic.request import View
@@ -74,8 +76,11 @@ class Enforcement:
             return self._refuse(attempt, "", failure) if self._policy.fails_closed else None
         first, annotations = None, dict[str, list[str]]()
         for name, spec, reach in self._bindings:
+            started = perf_counter()
             for failure in await self._failures(attempt, resource, spec, reach, annotations):
-                if failure.always_denies or self._act(attempt, name, spec, failure):
+                actions = ["Deny"] if failure.always_denies else spec["validationActions"]
+                self._report(attempt, name, actions, failure, perf_counter() - started)
+                if "Deny" in actions:
                     first = first or self._refuse(attempt, name, failure)
         for key, values in annotations.items():
             attempt.call.annotations[key] = ", ".join(dict.fromkeys(values))
@@ -131,9 +136,12 @@ class Enforcement:
             )
         return await resource.strategy.present(records)
 
-    def _act(self, attempt: Attempt, name: str, binding: Object, failure: Failure) -> bool:
-        """Warns and audits as the binding asks, and says whether it denies."""
-        actions, policy = binding["validationActions"], self._policy.name
+    def _report(
+        self, attempt: Attempt, name: str, actions: list[str], failure: Failure, seconds: float
+    ) -> None:
+        policy = self._policy.name
+        for action in actions:
+            metrics.check_failed(policy, name, failure.erred, action, seconds)
         if "Warn" in actions:
             attempt.call.warnings.append(
                 f"Validation failed for ValidatingAdmissionPolicy '{policy}' with binding "
@@ -148,7 +156,6 @@ class Enforcement:
                 "validationActions": actions,
             }
             attempt.call.annotations.setdefault(_AUDIT_KEY, json.dump([entry]).decode())
-        return "Deny" in actions
 
     def _refuse(self, attempt: Attempt, binding: str, failure: Failure) -> ApiError:
         through = f" with binding '{binding}'" if binding else ""

@@ -1,11 +1,13 @@
 """Evaluates the expressions of webhooks and policies against a request."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from pinnace.admission.dynamic.request import View
 from pinnace.cel.errors import BudgetExceeded, CompileError, CostExceeded, EvalError
 from pinnace.cel.library.authorizer import Authorizer, Question, ResourceCheck, Undecided, Verdict
+from pinnace.cel.pacing import QUICK_COST, in_background
 from pinnace.cel.program import Budget, Program
 from pinnace.cel.types import Type
 from pinnace.kinds.admissionregistration.expressions import CONDITION, Scope
@@ -63,6 +65,7 @@ class Evaluation:
     ) -> None:
         attempt, call = view.attempt, view.attempt.call
         self.budget = Budget()
+        self._quick_left = QUICK_COST
         self._attempt = attempt
         self._decisions: dict[Question, Verdict] = {}
         self._variables = _Variables(self, variables or {})
@@ -84,19 +87,26 @@ class Evaluation:
         """Raises EvalError, or BudgetExceeded."""
         if expression.program is None:
             raise EvalError(f"compilation error: {expression.fault}")
-        left, known = self.budget.left, len(self._variables)
+        evaluate = partial(expression.program.evaluate, self.values, self.budget)
+        left, known, quickly = self.budget.left, len(self._variables), True
         while True:
+            held_back = max(left - self._quick_left, 0) if quickly else 0
+            self.budget.left = left - held_back
             try:
-                return expression.program.evaluate(self.values, self.budget)
+                return evaluate() if quickly else await in_background(evaluate)
             except Undecided as undecided:
                 await self._decide(undecided.question)
             except BudgetExceeded:
-                raise
+                if not held_back:
+                    raise
+                quickly = False
             except (EvalError, CostExceeded) as error:
                 problem = f"expression '{expression.source}' resulted in error: {error}"
                 raise EvalError(problem) from None
+            finally:
+                self.budget.left += held_back
+                self._quick_left = max(self._quick_left - (left - self.budget.left), 0)
             # The next try pays for everything again, so that it costs what one evaluation would.
-            self.budget.left = left
             self._variables.failures.clear()
             while len(self._variables) > known:
                 self._variables.popitem()

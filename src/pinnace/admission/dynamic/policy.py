@@ -27,6 +27,7 @@ class Failure(NamedTuple):
     message: str
     reason: str = "Invalid"
     position: int = 0  # of the validation
+    erred: bool = True  # rather than found an expression false
     always_denies: bool = False  # whatever the binding's actions
 
 
@@ -100,7 +101,9 @@ class Policy:
             try:
                 if await evaluation.of(test) is not True:
                     text = await _message(evaluation, spec, message)
-                    failures.append(Failure(text, spec.get("reason", "Invalid"), position))
+                    failures.append(
+                        Failure(text, spec.get("reason", "Invalid"), position, erred=False)
+                    )
             except EvalError as error:
                 if self.fails_closed:
                     failures.append(Failure(str(error), position=position))

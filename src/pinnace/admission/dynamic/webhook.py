@@ -5,8 +5,10 @@ from __future__ import annotations
 import base64
 from collections.abc import Mapping
 from functools import cached_property
+from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
+from pinnace.admission.dynamic import metrics
 from pinnace.admission.dynamic.matching import Criteria
 from pinnace.admission.dynamic.request import View
 from pinnace.codec import json
@@ -90,15 +92,19 @@ class Webhook:
             raise errors.bad_request(
                 f"admission webhook {quote(self.name)} does not support dry run"
             )
+        started, code, failed = perf_counter(), 200, False
         try:
             response = await self._review(view, mutating)
             for key, value in response.get("auditAnnotations", {}).items():
                 call.annotations.setdefault(f"{self.name}/{key}", value)
             call.warnings += response.get("warnings", ())
             if not response.get("allowed"):
-                raise self._denial(response.get("status", {}))
+                denial = self._denial(response.get("status", {}))
+                code = denial.code
+                raise denial
             return _operations(response) if mutating and response.get("patch") else []
         except WebhookError as error:
+            code, failed = 503, True
             problem = f"failed calling webhook {quote(self.name)}: {error}"
             way = "open" if self._fails_open else "closed"
             log.warning(f"Failed calling webhook, failing {way} {self.name}: {problem}")
@@ -108,7 +114,16 @@ class Webhook:
             call.annotations[failed_open] = self.name
             return []
         finally:
-            call.step(f"Webhook {self.name} called")
+            call.step(f"Called webhook {self.name}")
+            metrics.webhook_called(
+                self.name,
+                "admit" if mutating else "validating",
+                view.attempt.operation,
+                perf_counter() - started,
+                code,
+                failed,
+                rejected=not self._fails_open if failed else code != 200,
+            )
 
     async def _review(self, view: View, mutating: bool) -> Object:
         uid = new_uid()

@@ -118,7 +118,8 @@ def _convert(frame: Frame, verb: str, precision: str | None, value: Any) -> str:
 def _real(number: float, verb: str, precision: int) -> str:
     """As American English prints it. For %e the precision is the width, as in Kubernetes."""
     if not math.isfinite(number):
-        return "NaN" if math.isnan(number) else "∞" if number > 0 else "-∞"
+        text = "NaN" if math.isnan(number) else "∞" if number > 0 else "-∞"
+        return text if verb == "f" else text.rjust(precision)
     if verb == "f":
         return f"{number:,.{precision}f}"
     digits, _, exponent = f"{number:e}".partition("e")

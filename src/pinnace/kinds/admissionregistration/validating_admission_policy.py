@@ -19,7 +19,7 @@ from pinnace.kinds.admissionregistration.matching import (
     validate_matching,
 )
 from pinnace.kinds.admissionregistration.params import as_go_shows, may_read
-from pinnace.kinds.rules import UNSET, optional_choice
+from pinnace.kinds.rules import ALL_BUT_STATUS, UNSET, optional_choice
 from pinnace.meta import names
 from pinnace.meta.checks import distinct, named, required
 from pinnace.meta.fields import Errors, Field, FieldError
@@ -44,6 +44,7 @@ class ValidatingAdmissionPolicyStrategy(Strategy):
     unconditional_update = False
     standard_finalizers = False
     generation_follows = ("spec",)
+    status_keeps = ALL_BUT_STATUS
     columns = (
         NAME,
         Column("Validations", lambda obj: len(obj["spec"].get("validations", ())), "integer"),
@@ -90,7 +91,9 @@ class ValidatingAdmissionPolicyStrategy(Strategy):
             scope = scope.with_variables(variables)
         for variable in spec["variables"]:
             yield from _validate_variable_name(variable["name"])
-            variables[variable["name"].text], errors = _check(variable, scope, ANYTHING)
+            found, errors = _check(variable, scope, ANYTHING)
+            if variable["expression"].text.strip():
+                variables[variable["name"].text] = found
             yield from errors
         if not spec["validations"] and not spec["auditAnnotations"]:
             detail = "validations or auditAnnotations must contain at least one item"
