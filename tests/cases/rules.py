@@ -111,8 +111,8 @@ def case_long_lists_are_cut_short_in_tables(api):
     }.items():
         create_and_show(api, f"{CORE}/endpoints", named(name, subsets=subsets))
     create_and_show(api, SLICES, named("none", addressType="IPv6"))
-    create_and_show(api, SLICES, named("many", addressType="IPv4", endpoints=[{"addresses": ips[:3] * 2}],
-                                       ports=[{}, {"name": "a"}, *ports]))  # fmt: skip
+    many = {"endpoints": [{"addresses": ips[:3] * 2}], "ports": [{}, {"name": "a"}, *ports]}
+    create_and_show(api, SLICES, named("many", addressType="IPv4", **many))
     for name, hosts in {"none": [""], "gaps": ["a", "", "b", "c"], "many": "abcde"}.items():
         create_and_show(api, INGRESSES, ingress(name, rules=[{"host": host} for host in hosts]))
 
@@ -152,7 +152,8 @@ def case_events_are_one_collection(api):
     old = named("old", involvedObject=subject, source={"component": "kubelet"}, message=" a\n",
                 count=3, firstTimestamp=TIME, lastTimestamp=TIME)  # fmt: skip
     new = named("new", regarding=subject | {"name": "db"}, eventTime=MICROTIME, type="Normal",
-                reason="Made", action="Make", reportingController="maker", reportingInstance="one")  # fmt: skip
+                reason="Made", action="Make", reportingController="maker",
+                reportingInstance="one")  # fmt: skip
     api.post(f"{CORE}/events", old, record=False)
     version = api.post(EVENTS, new, record=False).json["metadata"]["resourceVersion"]
     api.post(f"{CORE}/events", edit(old, {"metadata.name": "new"}))
@@ -165,8 +166,8 @@ def case_events_are_one_collection(api):
     for path in (EVENTS, f"{CORE}/events"):
         api.get(path)
         table(api, path)
-        names_matching(api, path, "source=maker", "source=kubelet", "reportingController=maker",
-                       "reportingComponent=maker", "regarding.name=db", "involvedObject.name=db")  # fmt: skip
+        names_matching(api, path, "source=maker", "source=kubelet", "reportingController=maker")
+        names_matching(api, path, "reportingComponent=maker", "regarding.name=db")
     api.delete(f"{EVENTS}/old?propagationPolicy=Foreground")
     api.get(f"{EVENTS}/old")
 

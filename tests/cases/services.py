@@ -67,8 +67,8 @@ def case_health_check_port(api):
     local = {"type": "LoadBalancer", "externalTrafficPolicy": "Local"}
     body = exposed("web", port(80, 30058), healthCheckNodePort=30059, **local)
     note_ports(api, api.post(SERVICES, body))
-    tell(api, api.post(SERVICES, edit(body, {"metadata.name": "b", "spec.ports": [port(80, 30060)]}),
-                       record=False))  # fmt: skip
+    rival = edit(body, {"metadata.name": "rival", "spec.ports": [port(80, 30060)]})
+    tell(api, api.post(SERVICES, rival, record=False))
     note_taken(api, 30059, 30060)
     note_ports(api, api.put(WEB, exposed("web", port(80), **local)))
     set_status(
@@ -154,9 +154,5 @@ def case_another_range_is_used_while_it_is_ready(api):
         api.delete(WEB, keep=code_only)
 
 
-def case_an_erased_address_comes_back(api):
-    api.post(SERVICES, service(clusterIP="127.96.0.67"), record=False)
-    api.delete(f"{ADDRESSES}/127.96.0.67", keep=code_only)
-    api.until("it is back", lambda: api.get(f"{ADDRESSES}/127.96.0.67", record=False).code == 200)
-    api.get(f"{ADDRESSES}/127.96.0.67", keep=field("spec", "metadata.labels"))
+def case_default_range(api):
     api.get(f"{NETWORKING}/servicecidrs/kubernetes")

@@ -69,6 +69,15 @@ def test_replicas_share_the_ranges(other):
         assert_everything_is_given_out_once(one, two)
 
 
+def test_an_address_erased_from_under_its_service_comes_back(api):
+    address = api.post(SERVICES, service()).json["spec"]["clusterIP"]
+    api.delete(f"{ADDRESSES}/{address}")
+    api.until("it is back", lambda: api.get(f"{ADDRESSES}/{address}").code == 200)
+    assert api.post(SERVICES, service("rival", clusterIP=address)).code == 422
+    events = "/api/v1/namespaces/{ns}/events?fieldSelector=reason=ClusterIPNotAllocated"
+    api.until("the repair is reported", lambda: api.get(events).json["items"])
+
+
 def dual_stack(api):
     web, v4, v6 = f"{SERVICES}/web", "127.96.0.9", "2001:db8:96::9"
 
@@ -104,7 +113,7 @@ def dual_stack(api):
         note_held()
         table(api, web)
     api.get(f"{NETWORKING}/servicecidrs/kubernetes", keep=field("spec", "status"))
-    api.get("/api/v1/namespaces/default/services/kubernetes", keep=field("spec"))
+    api.get("/api/v1/namespaces/default/services/kubernetes", keep=field("spec.clusterIPs"))
 
 
 @needs_reference

@@ -17,7 +17,7 @@ _LONGEST = 200  # characters; only a run of leading zeros could make an address 
 _DOTTED = re.compile(r"\.".join([r"0*([0-9]{1,3})"] * 4)).fullmatch
 _PREFIX_LENGTH = re.compile(r"0*([0-9]{1,3})").fullmatch
 _GROUP_PADDING = re.compile(r"(?<![0-9A-Fa-f])0+(?=[0-9A-Fa-f])")
-_LEADING_ZERO = re.compile(r"(?:^|[:.])0[0-9]+\.|[./]0[0-9]").search
+_LEADING_ZERO = re.compile(r"(?:^|[:.])0[0-9]+\.|[./]0[0-9]|[0-9A-Fa-f]{5}").search
 _LINK_LOCAL_MULTICAST = IPv4Network("224.0.0.0/24")
 _NOT_AN_IP = "must be a valid IP address, (e.g. 10.9.8.7 or 2001:db8::ffff)"
 _NOT_A_CIDR = "must be a valid CIDR value, (e.g. 10.9.8.0/24 or 2001:db8::/64)"
@@ -45,7 +45,7 @@ def parse_cidr(text: str) -> Network | None:
     """Bits beyond the prefix are dropped."""
     host, _, suffix = text.partition("/")
     address = _parse_as_written(host)
-    digits = _PREFIX_LENGTH(suffix[:_LONGEST])
+    digits = _PREFIX_LENGTH(suffix) if len(suffix) <= _LONGEST else None
     if address is None or not digits or (length := int(digits[1])) > address.max_prefixlen:
         return None
     if isinstance(address, IPv6Address) and address.ipv4_mapped and length >= 96:

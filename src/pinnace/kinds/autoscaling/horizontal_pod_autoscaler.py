@@ -8,7 +8,7 @@ from pinnace.kinds.autoscaling.validation import validate_spec, validate_status
 from pinnace.kinds.empty_lists import EmptyListStrategy
 from pinnace.kinds.rules import UNSET, cell
 from pinnace.meta.fields import Errors, Field
-from pinnace.meta.objects import Object, carry, key_of
+from pinnace.meta.objects import Object, carry, dig, key_of
 from pinnace.registry.columns import AGE, NAME, Column
 from pinnace.registry.resource import Resource
 from pinnace.registry.strategy import Strategy
@@ -70,11 +70,17 @@ class _V2(EmptyListStrategy):
 
     def prepare(self, autoscaler: Object, old: Object | None) -> None:
         super().prepare(autoscaler, old)
-        for rules in autoscaler["spec"].get("behavior", {}).values():
-            rules.pop("tolerance", None)  # its feature is off
+        stored = any(
+            "tolerance" in rules for rules in (dig(old, "spec", "behavior") or {}).values()
+        )
+        if not stored and "HPAConfigurableTolerance" not in self.registry.settings.features:
+            for rules in autoscaler["spec"].get("behavior", {}).values():
+                rules.pop("tolerance", None)
 
     def validate(self, autoscaler: Object, old: Object | None) -> Errors:
-        return validate_spec(Field(autoscaler)["spec"], Field(old)["spec"])
+        return validate_spec(
+            Field(autoscaler)["spec"], Field(old)["spec"], self.registry.settings.features
+        )
 
     def validate_status(self, autoscaler: Object, old: Object) -> Errors:
         return validate_status(Field(autoscaler)["status"])
@@ -105,7 +111,8 @@ class _V1(Strategy):
 
     def validate(self, autoscaler: Object, old: Object | None) -> Errors:
         before = old and conversion.to_v2(old)
-        return validate_spec(Field(conversion.to_v2(autoscaler))["spec"], Field(before)["spec"])
+        spec = Field(conversion.to_v2(autoscaler))["spec"]
+        return validate_spec(spec, Field(before)["spec"], self.registry.settings.features)
 
     def validate_status(self, autoscaler: Object, old: Object) -> Errors:
         return validate_status(Field(conversion.to_v2(autoscaler))["status"])
@@ -113,8 +120,11 @@ class _V1(Strategy):
     def to_stored(self, autoscaler: Object) -> Object:
         converted, meta = conversion.to_v2(autoscaler), autoscaler["metadata"]
         _default(converted)
+        carry(converted["spec"], autoscaler["spec"], "minReplicas")  # an apply may have pruned it
         # The round trip loses a little, so a half that the write leaves alone stays as stored.
-        if record := self.resource.collection.get(key_of(meta["namespace"], meta["name"])):
+        if record := self.resource.collection.get(
+            key_of(meta.get("namespace", ""), meta.get("name", ""))
+        ):
             stored = record.load()
             seen = conversion.to_v2(conversion.to_v1(stored))
             carry(converted, stored, *(h for h in ("spec", "status") if seen[h] == converted[h]))

@@ -13,10 +13,11 @@ from pinnace.meta.quantity import parse_quantity
 _TARGET_TYPES = ("Utilization", "Value", "AverageValue")
 
 
-def validate_spec(spec: Field, old: Field) -> Iterator[FieldError]:
+def validate_spec(spec: Field, old: Field, features: frozenset[str]) -> Iterator[FieldError]:
     least, most = spec["minReplicas"], spec["maxReplicas"]
-    if least.value < 1:
-        yield least.invalid("must be greater than or equal to 1")
+    floor = 0 if "HPAScaleToZero" in features or old["minReplicas"].value == 0 else 1
+    if least.value < floor:
+        yield least.invalid(f"must be greater than or equal to {floor}")
     yield from positive(most)
     if most.value < least.value:
         yield most.invalid("must be greater than or equal to `minReplicas`")
@@ -122,6 +123,8 @@ def _validate_rules(rules: Field) -> Iterator[FieldError]:
         yield window.invalid("must be greater than or equal to zero")
     elif window.number > 3600:
         yield window.invalid("must be less than or equal to 3600")
+    if (tolerance := rules["tolerance"]) and parse_quantity(tolerance.value).nanos < 0:
+        yield tolerance.invalid("must be greater than or equal to 0")
     yield from optional_choice(rules["selectPolicy"], ("Disabled", "Max", "Min"))
     yield from required(rules["policies"], "must specify at least one Policy")
     for policy in rules["policies"]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pinnace.cel.errors import CompileError
 from pinnace.cel.program import Environment
-from pinnace.cel.types import BOOL, DYN, QUANTITY, STRING, map_of, runtime_name, struct
+from pinnace.cel.types import BOOL, DYN, QUANTITY, STRING, map_of, struct
 from pinnace.meta.checks import at_most_bytes
 from pinnace.meta.fields import Errors, Field
 
@@ -28,11 +28,8 @@ def validate_expression(expression: Field, stored: bool) -> Errors:
     except CompileError as error:
         return (expression.invalid(f"compilation failed: {error}"),)
     if program.type is not BOOL and program.type is not DYN:
-        return (
-            expression.invalid(
-                f"must evaluate to bool or the unknown type, not {runtime_name(program.type)}"
-            ),
-        )
+        found = repr(program.type).replace("dyn", "google.protobuf.Any")
+        return (expression.invalid(f"must evaluate to bool or the unknown type, not {found}"),)
     if program.max_cost(_greatest_size) > _COST_LIMIT:
         return (expression.forbidden("too complex, exceeds cost limit"),)
     return ()

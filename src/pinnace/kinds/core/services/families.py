@@ -129,20 +129,21 @@ def validate_family_change(spec: Field, old: Object) -> Iterator[FieldError]:
     if is_external_name(spec.value) or is_external_name(old):
         return
     single = spec["ipFamilyPolicy"].value == "SingleStack"
-    yield from _validate_list_change(spec["clusterIPs"], old.get("clusterIPs", []), single)
+    ips, before = spec["clusterIPs"], old.get("clusterIPs", [])
+    yield from _validate_list_change(ips, before, single)
+    if len(ips) == len(before) == 2 and ips.value[1] != before[1]:
+        yield ips.child(1, ips.value).invalid("may not change once set")
     if not is_headless(spec.value) and not is_headless(old):
         yield from _validate_list_change(spec["ipFamilies"], old.get("ipFamilies", []), single)
 
 
 def _validate_list_change(given: Field, before: list[str], single: bool) -> Iterator[FieldError]:
-    """A second entry may come and go, but no entry may change."""
+    """A second entry may come and go, but the first may not change."""
     if before and not given:
         yield given.child(0).invalid("primary clusterIP can not be unset")
         return
-    kept = before if len(given) == len(before) else before[:1]
-    for item, was in zip(given, kept, strict=False):
-        if item.value != was:
-            yield item.invalid("may not change once set", given.value)
+    if before and given.value[0] != before[0]:
+        yield given.child(0, given.value).invalid("may not change once set")
     if len(given) == 1 < len(before) and not single:
         yield given.child(0, given.value).invalid(
             "`ipFamilyPolicy` must be set to 'SingleStack' when releasing the secondary clusterIP"

@@ -3,6 +3,7 @@
 import asyncio
 from base64 import b64decode, b64encode
 from collections.abc import Callable, Iterable, Iterator
+from itertools import count
 
 from pinnace.kinds.core.services.cluster_ips import Unavailable, drawing_order
 from pinnace.meta.objects import Object
@@ -71,19 +72,21 @@ class Rehearsal(PortMap):
 
     def __init__(self, ports: range, stored: Object | None) -> None:
         super().__init__(ports, stored)
-        self._taken: list[int] = []
+        self._taken: set[int] = set()
+        self._last = 32768
+
+    def __contains__(self, port: int) -> bool:
+        return port in self._taken or super().__contains__(port)
 
     def take(self, port: int) -> None:
-        if port in self or port in self._taken:
+        if port in self:
             raise Unavailable("provided port is already allocated")
-        self._taken.append(port)
+        self._taken.add(port)
+        self._last = port
 
     def draw(self) -> int:
-        port = (self._taken[-1] if self._taken else 32768) + 1
-        while port in self or port in self._taken:
-            port += 1
-        self._taken.append(port)
-        return port
+        self.take(next(port for port in count(self._last + 1) if port not in self))
+        return self._last
 
 
 class NodePorts:

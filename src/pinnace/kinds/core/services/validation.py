@@ -14,7 +14,7 @@ from pinnace.kinds.core.services.spec import (
 from pinnace.kinds.rules import optional_choice, optional_name, required_choice
 from pinnace.meta import addresses, names
 from pinnace.meta.addresses import PROTOCOLS, legacy_cidr, legacy_ip, port_number
-from pinnace.meta.checks import distinct, named, one_of, required_name
+from pinnace.meta.checks import named, one_of, required_name
 from pinnace.meta.fields import Field, FieldError
 from pinnace.meta.metadata import validate_labels
 from pinnace.meta.objects import Object
@@ -97,19 +97,17 @@ def _validate_ports(ports: Field) -> Iterator[FieldError]:
 
 
 def _validate_port_reuse(spec: Field) -> Iterator[FieldError]:
-    ports = spec["ports"]
-    exposed = [port for port in ports if "nodePort" in port]
-    if spec["type"].value == "ClusterIP":
-        for port in exposed:
-            yield port["nodePort"].forbidden("may not be used when `type` is 'ClusterIP'")
-    for protocol in dict.fromkeys(port["protocol"].value for port in exposed):
-        yield from distinct(p["nodePort"] for p in exposed if p["protocol"].value == protocol)
-    seen = set()
-    for port in ports:
-        protocol, number = key = port["protocol"].value, port["port"].value
-        if key in seen:
+    served, exposed = set(), set()
+    for port in spec["ports"]:
+        protocol, number, node_port = port["protocol"].value, port["port"].value, port["nodePort"]
+        if node_port and spec["type"].value == "ClusterIP":
+            yield node_port.forbidden("may not be used when `type` is 'ClusterIP'")
+        if node_port and (protocol, node_port.value) in exposed:
+            yield node_port.duplicate()
+        if (protocol, number) in served:
             yield port.duplicate({"protocol": protocol, "port": number})
-        seen.add(key)
+        served.add((protocol, number))
+        exposed.add((protocol, node_port.value))
 
 
 def _validate_balancer(spec: Field, annotations: Field) -> Iterator[FieldError]:
