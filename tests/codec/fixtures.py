@@ -38,8 +38,8 @@ def random_value(of, random, depth=0):
     if of.shape is Shape.ANY and of.fields:
         return random_value(random.choice(of.fields).type, random, depth)
     if of.shape is Shape.STRUCT:
-        members = list(of.members.values())
-        chosen = random.sample(members, min(len(members), max(0, 7 - depth // 2 * 2 + 1) // 2 + 1))
+        members = [m for m in of.members.values() if m.number]  # protobuf drops kind and apiVersion
+        chosen = random.sample(members, min(len(members), max(1, 5 - depth // 2)))
         return {m.name: random_value(m.type, random, depth + 1) for m in chosen if depth < 9}
     if of.items:
         items = [random_value(of.items, random, depth + 1) for _ in range(random.randrange(3))]

@@ -21,9 +21,7 @@ def objects(count, seed):
     random = Random(seed)
     for _ in range(count * SCALE):
         of = facts.type_of(*random.choice(SERVED))
-        value = random_value(of, random)
-        value.pop("kind", None), value.pop("apiVersion", None)
-        yield random, of, value
+        yield random, of, random_value(of, random)
 
 
 def test_canonical_form_is_fixed_and_leaves_its_input_alone():

@@ -12,9 +12,11 @@ from pinnace.server.runtime_config import turned_on
 def install_built_in(registry: Registry, release: Release, runtime_config: Pairs) -> None:
     rows = {path_of(row): row for row in release.resources()}
     served = turned_on(runtime_config, [path for path, row in rows.items() if release.has(row)])
-    versions: dict[str, set[str]] = {}
+    versions: dict[tuple[str, str], frozenset[str]] = {}
     for row in rows.values():
-        versions.setdefault(row.plural, set()).add(join_api_version(row.group, row.version))
+        known = versions.get((row.group, row.plural), frozenset())
+        versions[row.group, row.plural] = known | {join_api_version(row.group, row.version)}
+    several = {name: each for name, each in versions.items() if len(each) > 1}
     resources = {
         path: Resource(
             registry,
@@ -22,7 +24,7 @@ def install_built_in(registry: Registry, release: Release, runtime_config: Pairs
             **vars(row),
             list_kind=f"{row.kind}List",
             deprecation=release.deprecations.get(path, ""),
-            versions=frozenset(versions[row.plural]) if len(versions[row.plural]) > 1 else None,
+            versions=several.get((row.group, row.plural)),
         )
         for path, row in rows.items()
     }
