@@ -11,6 +11,7 @@ WIRE = sorted(
     path for path in (SHARED_DATA / "wire").rglob("*.json") if "WatchEvent" not in path.name
 )
 SERVED = sorted({(f"{r.group}/{r.version}".lstrip("/"), r.kind) for r in facts.resources()})
+NOT_IN_PROTOBUF = facts.type_of("v1", "TypeMeta").fields
 TEXTS = ["", "a", "é€😀", "y", "0o17", "1e3", " x ", "a\nb\n", 'q"\\', "x" * 200, "<<", "\0\x85"]
 SCALARS = {
     Shape.STRING: TEXTS,
@@ -38,7 +39,7 @@ def random_value(of, random, depth=0):
     if of.shape is Shape.ANY and of.fields:
         return random_value(random.choice(of.fields).type, random, depth)
     if of.shape is Shape.STRUCT:
-        members = [m for m in of.members.values() if m.number]  # protobuf drops kind and apiVersion
+        members = [m for m in of.members.values() if m not in NOT_IN_PROTOBUF]
         chosen = random.sample(members, min(len(members), max(1, 5 - depth // 2)))
         return {m.name: random_value(m.type, random, depth + 1) for m in chosen if depth < 9}
     if of.items:
