@@ -32,7 +32,8 @@ def get(container: Any, key: Any) -> Any:
     found = _find(container, key)
     if found is _ABSENT:
         problem = "index out of bounds" if isinstance(container, list) else "no such key"
-        raise EvalError(f"{problem}: {key if isinstance(key, str | int | float) else '?'}")
+        shown = str(key).lower() if type(key) is bool else key
+        raise EvalError(f"{problem}: {shown if isinstance(key, str | int | float) else '?'}")
     return found
 
 

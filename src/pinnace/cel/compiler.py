@@ -253,7 +253,7 @@ def _fallback(first: Step, second: Branch, unwrap: bool) -> Step:
     def run(frame: Frame) -> Any:
         optional = first(frame)
         if type(optional) is not Optional:
-            raise no_overload()
+            return optional  # a dyn value that was there all along
         if optional is not NONE:
             return optional.value if unwrap else optional
         frame[FUEL] -= cost

@@ -87,6 +87,14 @@ def _steps(trail: _Trail) -> list[Step]:
     return steps
 
 
+def _field_at(trail: _Trail, kind: str) -> Field:
+    """An error shows the type of the value, not the value."""
+    field = Field(None)
+    for step in reversed(_steps(trail)):
+        field = field.child(step)
+    return field.holding(kind)
+
+
 class _Rule:
     def __init__(self, rule: Object, declared: Declared, subject: Type) -> None:
         self.program = compile_expression(rule, "rule", subject, stored=True)
@@ -97,17 +105,12 @@ class _Rule:
         self._name: str = (rule.get("message") or rule["rule"]).strip()
         self.message: Program | None = None
         if rule.get("messageExpression"):
+          with suppress(CompileError):
             self.message = compile_expression(rule, "messageExpression", subject, stored=True)
-
-    def _field(self, trail: _Trail) -> Field:
-        field = Field(None)
-        for step in reversed(_steps(trail)):
-            field = field.child(step)
-        return field.holding(self._schema.get("type", ""))
 
     def broke(self, run: _Run, trail: _Trail, error: EvalError | CostExceeded) -> None:
         run.budget.left -= _FAILURE_COST
-        field = self._field(trail)
+        field = _field_at(trail, self._schema.get("type", ""))
         if isinstance(error, BudgetExceeded):
             run.stop(field.invalid(str(error)))
         if isinstance(error, CostExceeded):
@@ -121,7 +124,7 @@ class _Rule:
 
     def failed(self, run: _Run, trail: _Trail, variables: Object) -> None:
         run.budget.left -= _FAILURE_COST
-        field = self._field(trail)
+        field = _field_at(trail, self._schema.get("type", ""))
         if path := self._rule.get("fieldPath"):
             field = field.child(resolve_field_path(self._schema, path)[0], field.value)
         message = self._message(run, field, variables)
@@ -158,11 +161,14 @@ class _Node:
 
     def __init__(self, schema: Object, declared: Declared, adapted: bool) -> None:
         self.rules: list[_Rule] = []
+        self.faults: list[str] = []  # of rules that do not compile, and so refuse every value
+        self.kind = declared.schema.get("type", "")
         for rule in schema.get(RULES, ()):
-            # A definition's defaults are checked before its rules, whose faults are reported then.
-            with suppress(CompileError):
-                if declared.type and rule.get("rule"):
+            try:
+                if declared.type and rule.get("rule", "").strip():
                     self.rules.append(_Rule(rule, declared, declared.type))
+            except CompileError as error:
+                self.faults.append(f"rule compile error: {error}")
         self.adapt = declared.adapter if self.rules and not adapted else None
         adapted = adapted or bool(self.rules)
         self.members = {
@@ -177,7 +183,7 @@ class _Node:
         ]
         self.keys = declared.schema[LIST_KEYS] if declared.schema.get(LIST_TYPE) == "map" else None
         below = [*self.members.values(), *self.branches, *filter(None, [self.items])]
-        self.is_empty = not self.rules and not below
+        self.is_empty = not (self.rules or self.faults or below)
         self.needs_old: bool = any(node.needs_old for node in below) or any(
             program and "oldSelf" in program.variables
             for rule in self.rules
@@ -196,7 +202,7 @@ class _Node:
             old = None
         if self.adapt:
             value, old = self.adapt(value), self.adapt(old)
-        if self.rules:
+        if self.rules or self.faults:
             self._evaluate(run, value, old, trail)
         for branch in self.branches:
             branch.visit(run, value, old, trail)
@@ -221,6 +227,8 @@ class _Node:
                 node.visit(run, item, former, (trail, index))
 
     def _evaluate(self, run: _Run, value: Any, old: Any, trail: _Trail) -> None:
+        for fault in self.faults:
+            run.errors.append(_field_at(trail, self.kind).invalid(fault))
         plain = {"self": value} if old is None else {"self": value, "oldSelf": old}
         for rule in self.rules:
             variables = plain

@@ -83,7 +83,7 @@ def _parse_cidr(text: str) -> Cidr:
             raise ValueError("prefix length out of range")
     except ValueError as error:
         problem = f"netip.ParsePrefix({quote(text)}): {error}"
-        raise ValueError(f"network address {_UNREADABLE}: {problem}") from None
+        raise ValueError(f"network address {_UNREADABLE}: " * 2 + problem) from None
     return Cidr(ip, int(bits))
 
 
