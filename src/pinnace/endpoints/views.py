@@ -10,7 +10,6 @@ from pinnace.endpoints.negotiation import METADATA, PROTOBUF, TABLE, Representat
 from pinnace.meta import errors
 from pinnace.meta.objects import Object
 from pinnace.meta.text import quote
-from pinnace.registry.columns import NO_CELL
 from pinnace.registry.form import Form
 from pinnace.registry.options import text_of
 from pinnace.registry.strategy import Strategy
@@ -108,8 +107,7 @@ class TableView(View):
 
     def _row(self, record: Record) -> Object:
         obj = record.load()
-        cells = [column.cell(obj) for column in self._shown.columns]
-        row: Object = {"cells": cells[:-1] if cells[-1] is NO_CELL else cells}
+        row: Object = {"cells": [column.cell(obj) for column in self._shown.columns]}
         if conditions := self._shown.row_conditions(obj):
             row["conditions"] = conditions
         if self._include == "Metadata":

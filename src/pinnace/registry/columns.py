@@ -27,7 +27,6 @@ class Column:
         }
 
 
-NO_CELL = object()  # for a last column that the real server defines and never fills
 NAME = Column("Name", lambda obj: obj["metadata"]["name"], format="name")
 AGE = Column("Age", lambda obj: age(obj["metadata"].get("creationTimestamp")))
 CREATED_AT = Column("Created At", lambda obj: obj["metadata"]["creationTimestamp"], type="date")
