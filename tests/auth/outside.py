@@ -58,11 +58,14 @@ class Outside:
         present = {name: value for name, value in claims.items() if value is not None}
         return signed(self.keys[key], present, algorithm, kid=key)
 
-    def reviews(self, path, text):
-        """The distinct reviews sent to this path that hold the text."""
-        calls = [call for call in self.backend.calls if call.path.startswith(f"/{path}")]
-        assert all(call.headers["Authorization"] == "Bearer hook" for call in calls)
-        return [call.body for call in calls if text in json.dumps(call.body)]
+    def reviews(self, user, from_pinnace):
+        """The distinct reviews that one of the servers sent, of a token or of this user."""
+        return {
+            json.dumps([call.headers["Authorization"], call.body], sort_keys=True)
+            for call in self.backend.calls
+            if call.body and (call.headers["User-Agent"] == "pinnace") == from_pinnace
+            if call.body["spec"].get("user", user) == user
+        }
 
     def _respond(self, call):
         path = call.path.partition("?")[0]

@@ -51,11 +51,16 @@ def authorization(outside):
         "subjectAccessReviewVersion": "v1",
         "matchConditionSubjectAccessReviewVersion": "v1",
         "failurePolicy": "Deny",
-        "connectionInfo": {"type": "KubeConfigFile", "kubeConfigFile": outside.kubeconfig("access")},
+        "connectionInfo": {
+            "type": "KubeConfigFile",
+            "kubeConfigFile": outside.kubeconfig("access"),
+        },
         "matchConditions": [
             {"expression": "has(request.resourceAttributes)"},
             {"expression": "request.resourceAttributes.resource == 'secrets'"},
-            {"expression": "request.resourceAttributes.name != 'failing' || request.extra.a[0] == ''"},
+            {
+                "expression": "request.resourceAttributes.name != 'failing' || request.extra.a[0] == ''"
+            },
         ],
     }
     return VERSION | {
@@ -79,7 +84,9 @@ def servers(outside):
 
 def mapped_claims(outside, api):
     token = partial(outside.id_token, **GOOD)
-    api.until("the provider is known", lambda: api.get("/api", user=token(), record=False).code == 200)
+    api.until(
+        "the provider is known", lambda: api.get("/api", user=token(), record=False).code == 200
+    )
     for claims in (
         {},
         {"aud": "console", "roles": ["a", "", "b"], "team": ["red", "blue"], "jti": "1"},
@@ -128,7 +135,9 @@ def test_changed_files_are_taken_up_and_bad_ones_are_not(servers, outside):
     assert api.get(f"{SECRETS}/allowed", user=token).code == 404
 
     outside.write("authentication.json", authentication(outside) | {"jwts": []})
-    outside.write("authorization.json", edit(authorization(outside), {"authorizers.1.type": "Node"}))
+    outside.write(
+        "authorization.json", edit(authorization(outside), {"authorizers.1.type": "Node"})
+    )
     api.until("both are refused", lambda: api.server.log().count("Keeping the configuration") == 2)
     assert api.get(f"{SECRETS}/allowed", user=token).code == 404
 

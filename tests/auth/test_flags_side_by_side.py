@@ -61,7 +61,9 @@ def servers(outside):
 
 def oidc_logins(outside, api):
     token = partial(outside.id_token, tenant="a,b")
-    api.until("the provider is known", lambda: api.get("/api", user=token(), record=False).code == 200)
+    api.until(
+        "the provider is known", lambda: api.get("/api", user=token(), record=False).code == 200
+    )
     for claims in (
         {},
         {"groups": ["a", "b"], "jti": "1"},
@@ -125,8 +127,14 @@ def bootstrap_tokens(outside, api):
         {},
     )):  # fmt: skip
         name = f"node{index:02}"
-        data = {"token-id": name, "token-secret": "a" * 16, "usage-bootstrap-authentication": "true"}
-        body = named(f"bootstrap-token-{name}", type="bootstrap.kubernetes.io/token", stringData=data)
+        data = {
+            "token-id": name,
+            "token-secret": "a" * 16,
+            "usage-bootstrap-authentication": "true",
+        }
+        body = named(
+            f"bootstrap-token-{name}", type="bootstrap.kubernetes.io/token", stringData=data
+        )
         api.post("/api/v1/namespaces/kube-system/secrets", edit(body, changes), record=False)
     # A refusal is remembered, so each try at the last one asks for something else.
     tries = iter(range(10_000))
@@ -153,15 +161,23 @@ def service_account_flags(outside, api):
         answer = api.post(f"{ACCOUNTS}/default/token", {"spec": spec}, keep=field("spec"))
         note_warnings(api, answer)
         token = answer.json["status"]["token"]
-        header, claims = (json.loads(base64.urlsafe_b64decode(p + "==")) for p in token.split(".")[:2])
+        header, claims = (
+            json.loads(base64.urlsafe_b64decode(p + "==")) for p in token.split(".")[:2]
+        )
         private = claims["kubernetes.io"]
-        api.note("token", [header, claims["exp"] - claims["iat"], list(private), private.get("node")])
+        api.note(
+            "token", [header, claims["exp"] - claims["iat"], list(private), private.get("node")]
+        )
         review(api, token)
-    forged = signed(ec.generate_private_key(ec.SECP256R1()), claims, "ES256", **{"kid": header["kid"]})
+    forged = signed(
+        ec.generate_private_key(ec.SECP256R1()), claims, "ES256", kid=header["kid"]
+    )
     whoami(api, "another key", forged)
     api.get("/openid/v1/jwks", headers={"Accept": "*/*"}, keep=json.loads)
     api.get("/openid/v1/jwks")
-    api.get("/.well-known/openid-configuration", keep=field("id_token_signing_alg_values_supported"))
+    api.get(
+        "/.well-known/openid-configuration", keep=field("id_token_signing_alg_values_supported")
+    )
 
 
 def anonymous_and_proxy_flags(outside, api):
@@ -183,27 +199,32 @@ def owner_references(outside, api):
         body = {"metadata": {"name": "new", "ownerReferences": [each]}}
         note_message(api, api.post(CONFIGMAPS + DRY_RUN, body, user="alice"))
     for meta in ({"ownerReferences": [owner]}, {"labels": {"a": "b"}}):
-        note_message(api, api.patch(f"{CONFIGMAPS}/owned", "merge", {"metadata": meta}, user="alice"))
+        note_message(
+            api, api.patch(f"{CONFIGMAPS}/owned", "merge", {"metadata": meta}, user="alice")
+        )
 
 
 @pytest.mark.parametrize(
     "case",
-    [oidc_logins, bootstrap_tokens, service_account_flags, anonymous_and_proxy_flags, owner_references],
+    [
+        oidc_logins,
+        bootstrap_tokens,
+        service_account_flags,
+        anonymous_and_proxy_flags,
+        owner_references,
+    ],
 )
 def test_same_answers(servers, outside, case):
     assert_same_answers(*servers, case.__name__, partial(case, outside))
 
 
-@pytest.mark.parametrize(
-    ("case", "path", "mark"),
-    [(token_webhook, "tokens", '"locked"'), (authorization_webhook, "access", '"dave"')],
-)
-def test_webhooks_are_sent_the_same_reviews(servers, outside, case, path, mark):
+def test_webhooks_are_asked_and_obeyed_alike(servers, outside):
     outside.backend.calls.clear()
-    assert_same_answers(*servers, case.__name__, partial(case, outside))
-    sent = [json.dumps(body, sort_keys=True) for body in outside.reviews(path, mark)]
-    assert sent
-    assert {review: sent.count(review) for review in sent} == dict.fromkeys(sent, 2)
+    for case in (token_webhook, authorization_webhook):
+        assert_same_answers(*servers, case.__name__, partial(case, outside))
+    expected = outside.reviews("dave", from_pinnace=False)
+    assert len(expected) > 10
+    assert outside.reviews("dave", from_pinnace=True) == expected
 
 
 def test_no_token_reaches_the_log(servers, outside):

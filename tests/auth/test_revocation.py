@@ -34,7 +34,12 @@ def own_server():
 
 @pytest.mark.parametrize(
     ("path", "change"),
-    [(ROLES, None), (ROLES, {"rules": []}), (ROLE_BINDINGS, None), (ROLE_BINDINGS, {"subjects": []})],
+    [
+        (ROLES, None),
+        (ROLES, {"rules": []}),
+        (ROLE_BINDINGS, None),
+        (ROLE_BINDINGS, {"subjects": []}),
+    ],
 )
 def test_a_right(api, path, change):
     grant(api, "alice", rule("list", "pods"))
@@ -62,7 +67,10 @@ def test_a_token_whose_object_is_deleted_and_made_again(api, gone):
 def test_a_nodes_secret_once_its_pod_is_gone(api):
     api.post(SECRETS, named("pull"))
     api.post(PODS, pod(nodeName="node-1", imagePullSecrets=[{"name": "pull"}]))
-    assert [api.get(f"{SECRETS}/pull", user=node).code for node in ("node-1", "node-2")] == [200, 403]
+    assert [api.get(f"{SECRETS}/pull", user=node).code for node in ("node-1", "node-2")] == [
+        200,
+        403,
+    ]
     api.delete(f"{PODS}/web?gracePeriodSeconds=0")
     assert api.get(f"{SECRETS}/pull", user="node-1").code == 403
 
@@ -84,16 +92,27 @@ def test_a_role_too_wide_to_check_is_refused(api):
 
 def test_a_bootstrap_token(own_server):
     api, token = Api(own_server, "bootstrap"), f"abcdef.{'a' * 16}"
-    data = {"token-id": "abcdef", "token-secret": "a" * 16, "usage-bootstrap-authentication": "true"}
+    data = {
+        "token-id": "abcdef",
+        "token-secret": "a" * 16,
+        "usage-bootstrap-authentication": "true",
+    }
     secrets = "/api/v1/namespaces/kube-system/secrets"
-    api.post(secrets, named("bootstrap-token-abcdef", type="bootstrap.kubernetes.io/token", stringData=data))
+    api.post(
+        secrets,
+        named("bootstrap-token-abcdef", type="bootstrap.kubernetes.io/token", stringData=data),
+    )
     assert api.get("/api", user=token).code == 200
     api.delete(f"{secrets}/bootstrap-token-abcdef")
     assert api.get("/api", user=token).code == 401
 
 
 def test_a_ca_that_leaves_its_file_stops_vouching_on_open_connections(own_server):
-    api, file, second = Api(own_server, "authorities"), own_server.folder / "ca.crt", make_ca("second")
+    api, file, second = (
+        Api(own_server, "authorities"),
+        own_server.folder / "ca.crt",
+        make_ca("second"),
+    )
     first = file.read_bytes()
     carol = showing(api, make_client(second, "carol"))
 
@@ -112,12 +131,20 @@ def test_a_ca_that_leaves_its_file_stops_vouching_on_open_connections(own_server
 
 
 def test_a_restart_puts_back_defaults_and_keeps_what_was_added(own_server):
-    api, roles, bindings = Api(own_server, "defaults"), f"{RBAC}/clusterroles", f"{RBAC}/clusterrolebindings"
+    api, roles, bindings = (
+        Api(own_server, "defaults"),
+        f"{RBAC}/clusterroles",
+        f"{RBAC}/clusterrolebindings",
+    )
     added = {"verbs": ["get"], "apiGroups": [""], "resources": ["pods"]}
-    api.patch(f"{roles}/system:basic-user", "merge", {"rules": [added], "metadata": {"labels": None}})
+    api.patch(
+        f"{roles}/system:basic-user", "merge", {"rules": [added], "metadata": {"labels": None}}
+    )
     protected = {"subjects": [], "metadata": {"annotations": {AUTOUPDATE: "false"}}}
     api.patch(f"{bindings}/system:public-info-viewer", "merge", protected)
-    api.patch(f"{bindings}/system:discovery", "merge", {"subjects": [{"kind": "User", "name": "a"}]})
+    api.patch(
+        f"{bindings}/system:discovery", "merge", {"subjects": [{"kind": "User", "name": "a"}]}
+    )
     api.delete(f"{roles}/view")
     api.delete(f"{bindings}/system:monitoring")
     api.post(bindings, binding("system:monitoring", "cluster-admin", "bob", "ClusterRole"))

@@ -63,7 +63,9 @@ def whoami(api, label, token=None, headers=None):
 
 
 def review(api, token, **spec):
-    status = api.post(TOKEN_REVIEWS, {"spec": {"token": token, **spec}}, record=False).json["status"]
+    status = api.post(TOKEN_REVIEWS, {"spec": {"token": token, **spec}}, record=False).json[
+        "status"
+    ]
     api.note("review", status)
 
 

@@ -9,8 +9,8 @@ from pinnace.transport.certificates import make_ca, make_client
 from tests.cases._identities import (
     ISSUER,
     account_key,
-    key_pair,
     keeping_open,
+    key_pair,
     lasting,
     pack,
     review,
@@ -94,13 +94,13 @@ def case_encoded_and_dotted_paths_reach_no_secret(api):
         f"{CORE}/./secrets/keys",
         f"{SECRETS}/keys/",
         f"{SECRETS}/keys;mine",
-        f"/api/v1/watch/namespaces/{{ns}}/secrets/keys?fieldSelector=metadata.name%3Dmine",
+        "/api/v1/watch/namespaces/{ns}/secrets/keys?fieldSelector=metadata.name%3Dmine",
         f"{SECRETS}?fieldSelector=metadata.name!%3Dmine",
         f"{SECRETS}?fieldSelector=metadata.name%3Dmine&fieldSelector=metadata.name%3Dkeys",
         f"{SECRETS}?fieldSelector=metadata.name%3Dkeys,metadata.name%3Dmine",
         f"{SECRETS}?fieldSelector=metadata.name%3Dmine,metadata.name%3Dkeys",
         f"{SECRETS}?fieldSelector=metadata.name%3Dmine;limit=1",
-        f"/apis//v1/namespaces/{{ns}}/secrets/keys",
+        "/apis//v1/namespaces/{ns}/secrets/keys",
         f"/%61{secret[1:]}",
         *(f"/{open_path}/../{secret}" for open_path in ("healthz", "version", "api", "openapi")),
         f"/openapi/v3/../../{secret}",
@@ -110,7 +110,9 @@ def case_encoded_and_dotted_paths_reach_no_secret(api):
         for user in (None, "bob"):
             answer = api.get(path, user=user, record=False)
             assert b64("hidden").encode() not in answer.raw, path
-            api.note(f"{user} {path}", {"served": answer.code == 200, "refused": answer.code == 403})
+            api.note(
+                f"{user} {path}", {"served": answer.code == 200, "refused": answer.code == 403}
+            )
 
 
 def case_authorization_header_forms(api):
@@ -143,7 +145,9 @@ def case_certificates_that_must_not_count(api):
     ca = key_pair(api, "ca")
     for label, pair in {
         "a stranger's CA with our CA's name": make_client(make_ca("ca"), "x", ["system:masters"]),
-        "the front proxy's CA": make_client(key_pair(api, "front-proxy-ca"), "x", ["system:masters"]),
+        "the front proxy's CA": make_client(
+            key_pair(api, "front-proxy-ca"), "x", ["system:masters"]
+        ),
         "expired": make_client(ca, "x", ["system:masters"], -timedelta(seconds=30)),
         "for servers only": key_pair(api, "server"),
     }.items():
@@ -164,7 +168,9 @@ def case_front_proxy_headers(api):
     whoami(api, "no certificate", headers=AS_ROOT)
     whoami(api, "a token", "alice", AS_ROOT)
     for label, pair in {
-        "the proxy's name from the client CA": make_client(key_pair(api, "ca"), "front-proxy-client"),
+        "the proxy's name from the client CA": make_client(
+            key_pair(api, "ca"), "front-proxy-client"
+        ),
         "another name from the proxy's CA": make_client(key_pair(api, "front-proxy-ca"), "other"),
     }.items():
         whoami(showing(api, pair), label, headers=AS_ROOT)
@@ -286,7 +292,9 @@ def case_legacy_token_lives_in_its_secret(api):
                  "service-account.uid": uid} | changes  # fmt: skip
         claims = {f"kubernetes.io/serviceaccount/{name}": value for name, value in parts.items()}
         subject = f"system:serviceaccount:{api.ns}:default"
-        return signed(account_key(api), claims | {"iss": "kubernetes/serviceaccount", "sub": subject})
+        return signed(
+            account_key(api), claims | {"iss": "kubernetes/serviceaccount", "sub": subject}
+        )
 
     def keep(name, token, **labels):
         meta = {"name": name, "labels": labels}

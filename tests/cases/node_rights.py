@@ -87,7 +87,9 @@ def case_needs_follow_pods_claims_and_volumes(api):
         imagePullSecrets=[{"name": "pull"}],
         initContainers=[container("first", envFrom=[{"configMapRef": {"name": "settings"}}])],
         containers=[
-            container(env=[{"name": "A", "valueFrom": {"secretKeyRef": {"name": "env", "key": "a"}}}])
+            container(
+                env=[{"name": "A", "valueFrom": {"secretKeyRef": {"name": "env", "key": "a"}}}]
+            )
         ],
         volumes=[
             {"name": "data", "persistentVolumeClaim": {"claimName": "data"}},
@@ -124,7 +126,13 @@ def case_needs_follow_pods_claims_and_volumes(api):
 def case_mirror_pods(api):
     with temporary(api, NODES, named("node-1")) as item:
         uid = api.get(item, record=False).json["metadata"]["uid"]
-        owner = {"apiVersion": "v1", "kind": "Node", "name": "node-1", "uid": uid, "controller": True}
+        owner = {
+            "apiVersion": "v1",
+            "kind": "Node",
+            "name": "node-1",
+            "uid": uid,
+            "controller": True,
+        }
         mirror = edit(pod(nodeName="node-1"), {
             "metadata.annotations": {"kubernetes.io/config.mirror": "1"},
             "metadata.ownerReferences": [owner],
@@ -175,7 +183,11 @@ def case_own_node(api):
         *({"metadata": {"labels": {label: "x"}}} for label in labels.split()),
         {"spec": {"configSource": source}},
         {"spec": {"taints": [{"key": "a", "effect": "NoSchedule"}]}},
-        {"metadata": {"ownerReferences": [{"apiVersion": "v1", "kind": "A", "name": "a", "uid": "1"}]}},
+        {
+            "metadata": {
+                "ownerReferences": [{"apiVersion": "v1", "kind": "A", "name": "a", "uid": "1"}]
+            }
+        },
     ]
     for changes in variants:
         body = edit(changes, {"metadata.name": "node-1"})
@@ -197,7 +209,10 @@ def case_objects_in_another_nodes_name(api):
                 "/apis/resource.k8s.io/v1/resourceslices",
                 named("slice", spec={"nodeName": name, "driver": "example.com", "pool": pool}),
             ),
-            (CSRS, signing_request("a", f"/CN=system:node:{name}", "kubernetes.io/kubelet-serving")),
+            (
+                CSRS,
+                signing_request("a", f"/CN=system:node:{name}", "kubernetes.io/kubelet-serving"),
+            ),
         ):
             note(api, path, api.post(path + DRY_RUN, body, user="node-1", record=False))
 
@@ -214,7 +229,9 @@ def case_pods_and_claims_of_a_node(api):
         (f"{CLAIMS}/data", {"status": {"phase": "Lost"}}),
         (f"{CLAIMS}/data", {"metadata": {"finalizers": []}}),
     ):
-        note(api, changes, api.patch(f"{path}/status", "merge", changes, user="node-1", record=False))
+        note(
+            api, changes, api.patch(f"{path}/status", "merge", changes, user="node-1", record=False)
+        )
     for user, name in (("node-2", "web"), ("node-1", "web"), ("node-1", "absent")):
         eviction = named(name, apiVersion="policy/v1", kind="Eviction")
         path = f"{PODS}/{name}"
@@ -246,7 +263,10 @@ def case_tokens_for_its_own_pods(api):
             {"boundObjectRef.uid": None},
             {"boundObjectRef.uid": "other"},
             {"boundObjectRef.name": "absent"},
-            *({"audiences": listed} for listed in (["vault"], ["disks"], ["x"], ["vault", "disks"])),
+            *(
+                {"audiences": listed}
+                for listed in (["vault"], ["disks"], ["x"], ["vault", "disks"])
+            ),
         ):
             request(edit(own, changes))
         with cluster_grant(api, NODE, rule("request-serviceaccounts-token-audience", "x")):

@@ -90,7 +90,9 @@ def case_reasons(api):
         {"groups": ["system:masters"]},
         {"user": "system:kube-scheduler"},
     ):
-        api.post(f"{AUTHORIZATION}/subjectaccessreviews", {"spec": asked | who}, keep=field("status"))
+        api.post(
+            f"{AUTHORIZATION}/subjectaccessreviews", {"spec": asked | who}, keep=field("status")
+        )
     note_message(api, api.get(PODS, user="bob"))
     api.get(f"{ROLE_BINDINGS}/robot", keep=field("subjects"))
     for path in (f"{ROLE_BINDINGS}/robot", f"{ROLES}/reader"):
@@ -110,7 +112,11 @@ def case_signing_request_after_its_verdict(api):
     denied = {"type": "Denied", "status": "True", "reason": "ByHand"}
     with temporary(api, CSRS, signing_request(api.ns)) as item:
         try_updates(api, item, {"spec.usages": ["any"], "status.conditions": [denied]})
-        try_updates(api, f"{item}/approval", {"status": {"conditions": [denied], "certificate": certificate}})
+        try_updates(
+            api,
+            f"{item}/approval",
+            {"status": {"conditions": [denied], "certificate": certificate}},
+        )
         try_updates(
             api,
             f"{item}/status",

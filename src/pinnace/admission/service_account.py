@@ -7,6 +7,7 @@ from pinnace.admission.plugin import Plugin
 from pinnace.kinds.core import references
 from pinnace.kinds.core.accounts import ENFORCE_MOUNTABLE_SECRETS, PROJECTED_TOKEN_SECONDS
 from pinnace.meta import errors
+from pinnace.meta.names import path_segment
 from pinnace.meta.objects import Object, dig
 from pinnace.meta.suffix import random_suffix
 from pinnace.meta.text import quote
@@ -74,10 +75,10 @@ class ServiceAccount(Plugin):
         await self.registry.store.catch_up()
         if account := self._accounts.get(name, namespace):
             return account
-        raise attempt.forbidden(
-            f"error looking up service account {namespace}/{name}: serviceaccount {quote(name)} "
-            "not found"
-        )
+        why = f"serviceaccount {quote(name)} not found"
+        if problems := path_segment(name):
+            why = f"invalid resource name {quote(name)}: [{' '.join(problems)}]"
+        raise attempt.forbidden(f"error looking up service account {namespace}/{name}: {why}")
 
 
 def _digest(account: Object) -> _Account:

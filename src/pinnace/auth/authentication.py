@@ -10,7 +10,7 @@ from pinnace.auth.certificate import subject_of
 from pinnace.auth.front_proxy import FrontProxy
 from pinnace.auth.login import Login, Rejected, authenticated
 from pinnace.auth.memo import Memo
-from pinnace.meta import clock, log
+from pinnace.meta import clock, log, metrics
 from pinnace.registry.user import ANONYMOUS, User
 from pinnace.transport.http import Connection, Request, header_tokens, wants_upgrade
 from pinnace.transport.tls import CaBundle
@@ -18,6 +18,12 @@ from pinnace.transport.tls import CaBundle
 _PROTOCOL_PREFIX = "base64url.bearer.authorization.k8s.io."
 _REMEMBERED_BYTES = 32 << 20
 _RECHECK_SECONDS = 1  # so that a CA taken out of its file stops vouching on open connections too
+_CERTIFICATE_EXPIRY = metrics.histogram(
+    "apiserver_client_certificate_expiration_seconds",
+    "The time that client certificates in use have left, taken at most once a second a connection.",
+    "",
+    [3600 * hours for hours in (0, 0.5, 1, 2, 6, 12, 24, 48, 96, 168, 720, 2160, 4320, 8640)],
+)[()]
 
 
 @dataclass(frozen=True)
@@ -94,6 +100,7 @@ class Authentication:
 
         now = clock.now()
         user, expires = subject_of(connection)
+        _CERTIFICATE_EXPIRY.observe(expires - now)
         return _Peer(
             authenticated(user)
             if now <= expires and user.name and vouched(self.client_cas)

@@ -24,6 +24,14 @@ class Token(NamedTuple):
     signature: bytes
 
     @property
+    def algorithm(self) -> str:
+        return _text(self.header.get("alg"))
+
+    @property
+    def issuer(self) -> str:
+        return _text(self.claims.get("iss"))
+
+    @property
     def audiences(self) -> list[str]:
         """Raises Rejected: a claim that cannot be read must not pass for no claim."""
         claim = self.claims.get("aud", [])
@@ -61,6 +69,10 @@ def strings(claim: Any) -> list[str] | None:
     """A claim that may be one string or a list of them. None if it is something else."""
     listed = [claim] if isinstance(claim, str) else [] if claim is None else claim
     return listed if isinstance(listed, list) and all(isinstance(s, str) for s in listed) else None
+
+
+def _text(value: Any) -> str:
+    return value if isinstance(value, str) else ""
 
 
 def pack(data: bytes) -> str:

@@ -91,7 +91,7 @@ class PublicKey:
 
     def signed(self, token: Token) -> bool:
         """The key decides which algorithms count, so `none` and HMAC never do."""
-        algorithm, signature = str(token.header.get("alg")), token.signature
+        algorithm, signature = token.algorithm, token.signature
         try:
             if isinstance(self.key, rsa.RSAPublicKey):
                 if algorithm not in ALGORITHMS or algorithm.startswith("ES"):

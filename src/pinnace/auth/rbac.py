@@ -16,6 +16,7 @@ from pinnace.storage.record import Record
 from pinnace.storage.store import Store
 
 _REMEMBERED_BYTES = 16 << 20
+_NAME_BYTES = 40
 
 _Holder = tuple[str, bool, str]  # the binding's namespace, whether it is a group, and the name
 
@@ -51,9 +52,11 @@ class Rbac:
             user.name, user.groups, call.namespace, call.verb, call.group, plural,
             call.subresource if plural else call.path,
         )  # fmt: skip
-        named, otherwise = self._verdicts.get(key) or self._verdicts.remember(
-            key, self._judge(call)
-        )
+        verdict = self._verdicts.get(key)
+        if verdict is None:
+            verdict = self._judge(call)
+            self._verdicts.remember(key, verdict, _NAME_BYTES * len(verdict.named))
+        named, otherwise = verdict
         return named.get(call.name, otherwise) if named else otherwise
 
     def rules_for(self, user: User, namespace: str) -> Rules:

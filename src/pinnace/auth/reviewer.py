@@ -11,7 +11,8 @@ from pinnace.transport.client import Client, Reply
 from pinnace.transport.eager import own_task
 from pinnace.transport.remote import CallError, Remote
 
-_HEADERS = (("Content-Type", "application/json"), ("Accept", "application/json"))
+_JSON = "application/json"
+_HEADERS = (("Content-Type", _JSON), ("Accept", _JSON), ("User-Agent", "pinnace"))
 _PAUSES = (0.5, 0.75, 1.125, 1.7)  # between tries
 _PASSING_TROUBLE = (429, 500, 504)
 

@@ -69,7 +69,7 @@ class ServiceAccountTokens:
 
     async def login(self, token: str, audiences: Sequence[str]) -> Login | None:
         parsed = jwt.parse(token)
-        if parsed is None or parsed.claims.get("iss") not in (*self.issuers, _LEGACY_ISSUER):
+        if parsed is None or parsed.issuer not in (*self.issuers, _LEGACY_ISSUER):
             return None
         if not any(key.signed(parsed) for key in self.keyring.verifiers):
             raise Rejected("invalid signature, no keys found")
@@ -81,7 +81,7 @@ class ServiceAccountTokens:
             )
         await self.registry.store.catch_up()
         inquiry = _Inquiry(self.registry)
-        if parsed.claims["iss"] == _LEGACY_ISSUER:
+        if parsed.issuer == _LEGACY_ISSUER:
             user = await self._legacy_user(token, parsed.claims, inquiry)
         else:
             user = _bound_user(parsed.claims, inquiry)

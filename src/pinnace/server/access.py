@@ -16,7 +16,6 @@ from pinnace.server.authorization import AuthorizationSetup
 from pinnace.server.files import load
 from pinnace.server.options.flag import OptionError
 from pinnace.server.options.parser import Options
-from pinnace.transport.client import Client
 from pinnace.transport.tls import CaBundle, file_stamp
 
 _POLL_SECONDS = 1
@@ -35,13 +34,10 @@ class Access:
     ) -> None:
         self._options = options
         self._registry = registry
-        self._client = Client()
         files = (options.authentication_config, options.authorization_config)
         self._stamps = {path: file_stamp(path) for path in files if path}
-        self._identities = AuthenticationSetup(
-            options, registry, self._client, client_cas, signing_key
-        )
-        self._rights = AuthorizationSetup(options, registry.store, self._client)
+        self._identities = AuthenticationSetup(options, registry, client_cas, signing_key)
+        self._rights = AuthorizationSetup(options, registry)
         self.authentication = self._identities.authentication
         registry.authorizer = self._rights.authorizer
         registry.token_reviewer = self._identities.tokens
@@ -77,7 +73,7 @@ class Access:
         )
 
     async def close(self) -> None:
-        await self._client.close()
+        pass
 
     async def _follow(self, flag: str, path: Path, configure: Callable[[bytes], None]) -> None:
         seen = self._stamps[path]

@@ -1,7 +1,6 @@
 """Builds the admission chain that the flags ask for."""
 
 from importlib import import_module
-from importlib.util import find_spec
 
 from pinnace.admission.chain import Chain
 from pinnace.admission.plugin import Plugin
@@ -72,9 +71,7 @@ def _enabled(options: Options) -> list[str]:
         raise OptionError(f"--enable-admission-plugins: {absent[0]} is not supported")
     if both := sorted(on & off):
         raise OptionError(f"the admission plugin {both[0]} is both enabled and disabled")
-    wanted = [name for name in PLUGINS if name not in (_OPTIONAL - on) | off]
-    # Until every plugin has its module.
-    return [name for name in wanted if find_spec(f"pinnace.admission.{PLUGINS[name]}")]
+    return [name for name in PLUGINS if name not in (_OPTIONAL - on) | off]
 
 
 def _configure(plugins: dict[str, Plugin], options: Options) -> None:
@@ -92,8 +89,12 @@ def _configure(plugins: dict[str, Plugin], options: Options) -> None:
                 configuration = load(_CONFIG_FLAG, path.parent / entry.text("path"), parse_mapping)
             if not isinstance(configuration, dict | None):
                 raise entry.error("configuration", "must be a mapping")
+            # A misspelt PodSecurity would otherwise enforce nothing, and say nothing.
+            name = entry.text("name")
+            if name not in PLUGINS.keys() | _IDLE | _ABSENT:
+                raise entry.error("name", f"there is no plugin {name!r}")
             if configuration is not None:
-                configure(entry.text("name", required=True), configuration)
+                configure(name, configuration)
 
     tolerations = {
         "notReady": options.default_not_ready_toleration_seconds,

@@ -17,7 +17,6 @@ from pinnace.registry.registry import Registry
 from pinnace.server.files import Section, load, read_document
 from pinnace.server.options.flag import OptionError
 from pinnace.server.options.parser import Options
-from pinnace.transport.client import Client
 from pinnace.transport.tls import CaBundle
 
 
@@ -26,12 +25,11 @@ class AuthenticationSetup:
         self,
         options: Options,
         registry: Registry,
-        client: Client,
         client_cas: Sequence[CaBundle],
         signing_key: Path,
     ) -> None:
         self._options = options
-        self._client = client
+        self._client = registry.outgoing
         self._id_tokens = IdTokens()
         self._by_oidc_flags = any(name.startswith("oidc-") for name in options.given)
         self._started = False
@@ -43,7 +41,7 @@ class AuthenticationSetup:
         if self._by_oidc_flags:
             from pinnace.server.jwt_issuers import issuers_of_flags
 
-            self._id_tokens.issuers = issuers_of_flags(options, client)
+            self._id_tokens.issuers = issuers_of_flags(options, self._client)
         if path := options.authentication_config:
             load("authentication-config", path, self.configure)
         self._started = True

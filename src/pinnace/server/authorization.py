@@ -9,11 +9,10 @@ from pinnace.auth.node import NodeAuthorizer
 from pinnace.auth.rbac import Rbac
 from pinnace.meta import names
 from pinnace.registry.protocols import Authorizer
+from pinnace.registry.registry import Registry
 from pinnace.server.files import Section, load, read_document
 from pinnace.server.options.flag import OptionError
 from pinnace.server.options.parser import Options
-from pinnace.storage.store import Store
-from pinnace.transport.client import Client
 
 _WEBHOOK_MEMBERS = (
     "timeout", "authorizedTTL", "unauthorizedTTL", "cacheAuthorizedRequests",
@@ -24,15 +23,15 @@ _WEBHOOK_MEMBERS = (
 
 
 class AuthorizationSetup:
-    def __init__(self, options: Options, store: Store, client: Client) -> None:
+    def __init__(self, options: Options, registry: Registry) -> None:
         self._options = options
-        self._client = client
+        self._client = registry.outgoing
         # Those that follow the store are made once, however often the file is read.
         self._local: dict[str, Callable[[], Authorizer]] = {
             "AlwaysAllow": AlwaysAllow,
             "AlwaysDeny": AlwaysDeny,
-            "Node": cache(partial(NodeAuthorizer, store)),
-            "RBAC": cache(partial(Rbac, store)),
+            "Node": cache(partial(NodeAuthorizer, registry.store)),
+            "RBAC": cache(partial(Rbac, registry.store)),
         }
         self.authorizer = Authorizers([])
         if path := options.authorization_config:

@@ -23,7 +23,7 @@ class TrustedIssuer:
 
     async def login(self, token: jwt.Token) -> Login:
         expires, now = jwt.moment(token.claims, "exp", 0), clock.now()
-        if token.header.get("alg") not in self.algorithms:
+        if token.algorithm not in self.algorithms:
             raise Rejected(f"id token not signed with one of {quote_all(self.algorithms)}")
         if set(self.audiences).isdisjoint(token.audiences):
             raise Rejected(f"expected audience in {quote_all(self.audiences)}")
@@ -43,7 +43,7 @@ class IdTokens:
         parsed = jwt.parse(token)
         if parsed is None:
             return None
-        url = str(parsed.claims.get("iss"))
+        url = parsed.issuer
         # Google's tokens may leave out the scheme.
         issuer = self.issuers.get(f"https://{url}" if url == "accounts.google.com" else url)
         try:

@@ -83,7 +83,9 @@ async def _bound_objects(registry: Registry, call: Call, reference: Object) -> l
             bound.append(registry.peek("nodes", node) or unregistered)
     uid = obj["metadata"]["uid"]
     if reference.get("uid", uid) != uid:
-        raise errors.conflict(Call(call.user, call.verb, plural=kind), name, uid_mismatch(reference))
+        raise errors.conflict(
+            Call(call.user, call.verb, plural=kind), name, uid_mismatch(reference)
+        )
     return bound
 
 

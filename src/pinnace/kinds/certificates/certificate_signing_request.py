@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from pinnace.kinds.certificates.x509 import check_certificates, parse_request
-from pinnace.meta import clock, names
+from pinnace.meta import clock, errors, names
 from pinnace.meta.checks import at_most_bytes, distinct, one_of, required
 from pinnace.meta.fields import Field, FieldError
 from pinnace.meta.objects import Object, carry, condition
@@ -68,6 +68,11 @@ class CertificateSigningRequestStrategy(Strategy):
                 partial(self.validate, approving=True),
             ),
         }
+
+    def stored_field(self, path: str) -> str:
+        if path == "metadata.namespace":
+            raise errors.bad_request(f"field label not supported: {path}")
+        return super().stored_field(path)
 
     async def begin(self, attempt: Attempt) -> None:
         if attempt.old is None:

@@ -2,16 +2,17 @@
 
 from collections.abc import Iterator
 
+from pinnace.kinds.empty_lists import EmptyListStrategy
 from pinnace.kinds.rbac.escalation import confirm_held, is_exempt
 from pinnace.meta import names
 from pinnace.meta.checks import required
 from pinnace.meta.fields import Field, FieldError
 from pinnace.meta.objects import Object
 from pinnace.registry.attempt import Attempt
-from pinnace.registry.strategy import Strategy
 
 
-class RoleStrategy(Strategy):
+class RoleStrategy(EmptyListStrategy):
+    empty_lists = ("rules",)
     create_on_update = True
     name_rule = staticmethod(names.path_segment)
 
