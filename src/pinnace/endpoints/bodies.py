@@ -1,5 +1,6 @@
 """A request's body, decoded."""
 
+import asyncio
 from typing import Any
 
 from pinnace.codec import envelope, json, protobuf
@@ -24,6 +25,7 @@ from pinnace.registry.strictness import is_lenient, judge_fields
 from pinnace.transport.http import BodyTooLarge
 
 BODY_BYTES = 3 * 1024 * 1024
+_ON_LOOP_BYTES = 128 * 1024  # a body of tiny values takes up to 1.5 µs a byte to decode
 
 _CUSTOM_PATCHES = (changes.JSON_PATCH, changes.MERGE_PATCH, changes.APPLY_PATCH)
 _PATCHES = (changes.JSON_PATCH, changes.MERGE_PATCH, changes.STRATEGIC_PATCH, changes.APPLY_PATCH)
@@ -43,13 +45,18 @@ async def _read(exchange: Exchange, accepted: tuple[str, ...], default: str) -> 
         raise errors.too_large(f"limit is {BODY_BYTES}") from None
 
 
-async def read_object(exchange: Exchange, resource: Resource) -> changes.Body:
+async def read_object(exchange: Exchange, resource: Resource, options_kind: str) -> changes.Body:
     call = exchange.call
     text_only = resource.custom and call.subresource != "scale"
     media, data = await _read(exchange, TEXT_MEDIA if text_only else ALL_MEDIA, JSON)
+    set_options(exchange, write_options(exchange.query, options_kind))
+    ahead = []
+    if len(data) > _ON_LOOP_BYTES:
+        form = resource.parts[call.subresource].form
+        ahead.append(await asyncio.to_thread(_decode, call, form, media, data))
 
     def decode(form: Form) -> Object:
-        obj = _decode(call, form, media, data)
+        obj = ahead.pop() if ahead else _decode(call, form, media, data)
         meta = obj["metadata"]
         exchange.identity = meta.get("name"), meta.get("uid"), meta.get("resourceVersion")
         exchange.received = lambda: _decode(call, form, media, data)
@@ -133,7 +140,10 @@ async def read_patch(exchange: Exchange, resource: Resource) -> changes.Change:
     applying = media == changes.APPLY_PATCH
     set_options(exchange, write_options(exchange.query, "PatchOptions", applying))
     try:
-        patch, duplicates = _parse(call, media, data)
+        if len(data) > _ON_LOOP_BYTES:
+            patch, duplicates = await asyncio.to_thread(_parse, call, media, data)
+        else:
+            patch, duplicates = _parse(call, media, data)
         if applying and not isinstance(patch, dict):
             raise DecodeError("the configuration is not an object")
         exchange.received = lambda: patch

@@ -13,7 +13,7 @@ from pinnace.endpoints.views import STATUS, View, view_of
 from pinnace.meta import errors
 from pinnace.registry import deleting, reading, writing
 from pinnace.registry.changes import Replacement
-from pinnace.registry.options import ListOptions, text_of, write_options
+from pinnace.registry.options import ListOptions, text_of
 from pinnace.registry.parts import Scaling
 from pinnace.registry.resource import Resource
 from pinnace.registry.scaling import read_scale
@@ -120,8 +120,7 @@ async def _list(exchange: Exchange, resource: Resource, view: View) -> Response:
 
 
 async def _create(exchange: Exchange, resource: Resource, view: View) -> Response:
-    body = await bodies.read_object(exchange, resource)
-    bodies.set_options(exchange, write_options(exchange.query, "CreateOptions"))
+    body = await bodies.read_object(exchange, resource, "CreateOptions")
     record = await writing.create(exchange.call, resource, body)
     if record.data.startswith(b'{"kind":"Status","apiVersion":"v1"'):
         view = View(STATUS, Representation(view.how.media, pretty=view.how.pretty))
@@ -130,8 +129,7 @@ async def _create(exchange: Exchange, resource: Resource, view: View) -> Respons
 
 
 async def _update(exchange: Exchange, resource: Resource, view: View) -> Response:
-    body = await bodies.read_object(exchange, resource)
-    bodies.set_options(exchange, write_options(exchange.query, "UpdateOptions"))
+    body = await bodies.read_object(exchange, resource, "UpdateOptions")
     change = Replacement(exchange.call, resource, body)
     record, created = await writing.update(exchange.call, resource, change)
     return _object_answer(exchange, 201 if created else 200, view, record)

@@ -28,6 +28,8 @@ class Attempt:
     obj: Object  # empty on DELETE; mutating admission changes or replaces it
     old: Object | None = None  # never to be changed
     errors: list[FieldError] = field(default_factory=list)  # found by `begin`, off the loop
+    # Validation that is too long for the loop, and is finished off it.
+    slow_checks: list[Callable[[], Awaitable[list[FieldError]]]] = field(default_factory=list)
     reinvocation: Any = None  # set by webhooks that want the mutating plugins run once more
     on_success: list[Step] = field(default_factory=list)
     on_failure: list[Step] = field(default_factory=list)  # run only if nothing can have been stored

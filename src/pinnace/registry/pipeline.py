@@ -16,7 +16,7 @@ from pinnace.meta.metadata import (
     validate_prefix,
 )
 from pinnace.meta.names import path_segment
-from pinnace.meta.objects import Object, carry, new_uid
+from pinnace.meta.objects import Object, carry, new_uid, split_api_version
 from pinnace.patch.ownership import keep_times_if_unchanged, undo_invalid_ownership
 from pinnace.registry.attempt import Attempt
 from pinnace.registry.call import Call
@@ -81,8 +81,11 @@ async def check(attempt: Attempt, facet: Facet, admit: bool = True) -> None:
     await strategy.begin(attempt)
     obj = attempt.obj = _prepared(attempt, facet)
     found = [*_validate_metadata(attempt), *facet.validate(obj, old), *attempt.errors]
+    for finish in attempt.slow_checks:
+        found += await finish()
     if found:
-        raise errors.invalid(resource.group, resource.kind, obj["metadata"].get("name", ""), found)
+        group = split_api_version(strategy.stored_version)[0]  # an Event is always the core one
+        raise errors.invalid(group, resource.kind, obj["metadata"].get("name", ""), found)
     attempt.call.warnings += facet.warnings(obj, old)
     if old is not None:
         keep_times_if_unchanged(old, obj)

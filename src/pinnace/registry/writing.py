@@ -130,8 +130,8 @@ def _check_uid(call: Call, resource: Resource, uid: str, live: Object | None) ->
             resource,
             call.name,
             f"StorageError: invalid object, Code: 4, Key: /registry/{resource.plural}/"
-            f"{call.key(resource.namespaced)}, ResourceVersion: 0, AdditionalErrorMsg: Precondition "
-            f"failed: UID in precondition: {uid}, UID in object meta: {found}",
+            f"{call.key(resource.namespaced)}, ResourceVersion: 0, AdditionalErrorMsg: "
+            f"Precondition failed: UID in precondition: {uid}, UID in object meta: {found}",
         )
 
 
