@@ -6,7 +6,12 @@ from pinnace.server.options.flag import OptionError, Pairs, parse_bool
 from pinnace.server.releases import Release
 
 # Off by default. Kinds look for these in `Settings.features`.
-_HONOURED: frozenset[str] = frozenset()
+_HONOURED = (
+    "HPAConfigurableTolerance",
+    "HPAScaleToZero",
+    "ImageVolume",
+    "MaxUnavailableStatefulSet",
+)
 # Tools such as kind give every component the same gates, and these are for the others.
 _FOR_OTHERS = (
     "CPUManager", "CloudControllerManager", "ContainerCheckpoint", "CronJobsScheduledAnnotation",
