@@ -40,7 +40,9 @@ async def issuing(folder, curve):
     return issue, lambda token: access.authentication.authenticate(bearing(token))
 
 
-@pytest.mark.parametrize("curve", [ec.SECP256R1(), ec.SECP384R1(), ec.SECP521R1()], ids=str)
+@pytest.mark.parametrize(
+    "curve", [ec.SECP256R1(), ec.SECP384R1(), ec.SECP521R1()], ids=lambda curve: curve.name
+)
 async def test_every_issued_token_is_accepted(tmp_path, curve):
     issue, authenticate = await issuing(tmp_path, curve)
     for _ in range(30):
