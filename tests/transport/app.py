@@ -45,7 +45,7 @@ async def handle(request):
     counts["requests"] += 1
     if "limit" in query:
         request.limit_time(float(query["limit"]), lambda: Response(504, [], b"late"))
-    match request.path:
+    match request.path.rpartition("/under")[2]:  # so that it can stand behind a proxy
         case "/counts":
             return Response(200, [], json.dumps(counts).encode())
         case "/echo":
@@ -57,6 +57,10 @@ async def handle(request):
             return Response(200, [], request.body_stream())
         case "/header":
             return Response(int(query.get("status", 200)), [("X-Said", query["value"])], b"body")
+        case "/redirect":
+            return Response(302, [("Location", "/elsewhere")])
+        case "/openapi/v2":
+            return Response(200, [], b'{"paths": {}, "definitions": {"broken": {"required": 3}}}')
         case "/large":
             size = int(query["size"])
             body = chunks(int(query["count"]), size, "") if "count" in query else b"x" * size

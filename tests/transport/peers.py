@@ -4,6 +4,7 @@ import contextlib
 import http.client
 import json
 import os
+import shutil
 import socket
 import ssl
 import subprocess
@@ -52,10 +53,13 @@ def read_until(sock, ending):
 
 
 class Server:
-    def __init__(self, folder, **options):
+    def __init__(self, folder, other_ca=None, **options):
+        """`other_ca` is a file of client authorities to trust in place of the second."""
         self.folder = folder
         self.ca = save(folder, "ca", certificates.make_ca("ca"))
         self.other_ca = save(folder, "other-ca", certificates.make_ca("ca"))  # the same name
+        if other_ca:
+            shutil.copy(other_ca, folder / "other-ca.crt")
         save(folder, "server", certificates.make_server(self.ca, "s", ["127.0.0.1", "hook.svc"]))
         save(folder, "named", certificates.make_server(self.ca, "named", ["*.named.test"]))
         command = [sys.executable, Path(__file__).with_name("app.py"), json.dumps(options)]

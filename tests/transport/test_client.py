@@ -1,8 +1,14 @@
+import asyncio
 import base64
 import json
+import socket
+import ssl
+import threading
 from dataclasses import replace
+from functools import partial
 
 import pytest
+import uvloop
 
 from pinnace.transport.certificates import make_client
 from pinnace.transport.client import Client
@@ -11,7 +17,7 @@ from pinnace.transport.kubeconfig import Kubeconfig, KubeconfigError
 from pinnace.transport.remote import CallError, ClientTls, Remote
 from pinnace.transport.tls import KeyFiles
 from tests.support.cluster import free_port
-from tests.transport.peers import save, until
+from tests.transport.peers import read_until, save, until
 
 UPGRADE = [("Connection", "Upgrade"), ("Upgrade", "echo")]
 
@@ -136,3 +142,32 @@ def test_a_bad_kubeconfig_names_its_fault(tmp_path, content, message):
     (tmp_path / "config").write_text(content)
     with pytest.raises(KubeconfigError, match=message):
         Kubeconfig(tmp_path / "config").remote()
+
+
+@pytest.mark.parametrize("head", [b"200 OK", b"101 OK\r\nConnection: Upgrade\r\nUpgrade: echo"])
+def test_a_slow_reader_gets_all_that_was_sent_before_a_close(server, head):
+    """On uvloop, whose own TLS drops what it has not yet handed over when the socket ends."""
+    size = 700_000
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(server.folder / "server.crt", server.folder / "server.key")
+
+    def answer(listening):
+        with context.wrap_socket(listening.accept()[0], server_side=True) as sock:
+            read_until(sock, b"\r\n\r\n")
+            sock.sendall(b"HTTP/1.1 %b\r\n\r\n%b" % (head, bytes(size)))
+
+    async def read_slowly(remote):
+        client, count = Client(), 0
+        if head.startswith(b"101"):
+            receive = (await upgrade(remote, "GET", "/", UPGRADE)).receive
+        else:
+            receive = partial(anext, (await client.stream(remote, "GET", "/")).body, b"")
+        while await asyncio.sleep(0.02, True) and (data := await receive()):
+            count += len(data)
+        await client.close()
+        return count
+
+    with socket.create_server(("127.0.0.1", 0)) as listening:
+        threading.Thread(target=answer, args=[listening], daemon=True).start()
+        url = f"https://127.0.0.1:{listening.getsockname()[1]}"
+        assert uvloop.run(read_slowly(Remote(url, ClientTls(server.ca.certificate)))) == size

@@ -13,6 +13,7 @@ from pinnace.endpoints.router import Router
 from pinnace.kinds.apiregistration.api_service import says, set_available
 from pinnace.meta import log
 from pinnace.meta.errors import ApiError
+from pinnace.meta.metrics import counter
 from pinnace.meta.objects import Object
 from pinnace.meta.text import quote
 from pinnace.registry import services
@@ -24,6 +25,9 @@ _CHECK_SECONDS = 30
 _FIRST_RETRY = 0.1
 _PROBES = 3  # one lost packet, or one bad replica, does not take an API away
 _PASSED = {"status": "True", "reason": "Passed", "message": "all checks passed"}
+_OUTAGES = counter(
+    "aggregator_unavailable_apiservice_total", "Times that an APIService went down.", "name reason"
+)
 
 
 class Aggregator:
@@ -106,6 +110,8 @@ class _Follower:
         if says(self.api.api_service, verdict) or self.changed.is_set():
             return  # after a change it may be out of date, and another check follows
         name = self.api.api_service["metadata"]["name"]
+        if self.api.available and verdict is not _PASSED:
+            _OUTAGES[name, verdict["reason"]].value += 1
         client = self._registry.client(API_VERSION, "apiservices")
         try:
             await client.modify(name, "", partial(set_available, verdict=verdict), "status")

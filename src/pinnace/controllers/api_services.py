@@ -1,13 +1,14 @@
 """Keeps an APIService for each group version that this server serves itself."""
 
 import asyncio
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Iterator
 from functools import partial
 
 from pinnace.controllers.background import Background
 from pinnace.endpoints.discovery import local_priorities
 from pinnace.kinds.apiregistration.api_service import LOCAL, says, set_available
 from pinnace.meta.errors import ApiError
+from pinnace.meta.metrics import Labels, gauge
 from pinnace.meta.objects import Object, dig
 from pinnace.registry.registry import Registry
 
@@ -17,6 +18,9 @@ COLLECTION = "apiservices.apiregistration.k8s.io"
 _DEFINITIONS = "customresourcedefinitions.apiextensions.k8s.io"
 _MANAGED = "kube-aggregator.kubernetes.io/automanaged"
 _AT_START, _ALWAYS = "onstart", "true"  # for built-in groups, and for those of definitions
+_UNAVAILABLE = gauge(
+    "aggregator_unavailable_apiservice", "1 for an APIService that is down.", "name"
+)
 
 
 async def start(registry: Registry, background: Background) -> None:
@@ -31,6 +35,11 @@ class _Registrar:
         self._stored = registry.mirror(COLLECTION, lambda api_service: api_service)
         # Built-in groups are seen to once only: servers of two releases would undo each other.
         self._managed = {_AT_START, _ALWAYS}
+        _UNAVAILABLE.read = self._unavailable
+
+    def _unavailable(self) -> Iterator[tuple[Labels, float]]:
+        for name, api_service in self._stored.within("").items():
+            yield (name,), int(not says(api_service, {"status": "True"}))
 
     async def reconcile(self) -> None:
         wanted, stored = self._wanted(), self._stored.within("")

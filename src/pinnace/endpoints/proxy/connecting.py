@@ -6,6 +6,7 @@ from pinnace.endpoints.exchange import Exchange
 from pinnace.meta import errors
 from pinnace.meta.objects import Object
 from pinnace.registry.attempt import Attempt
+from pinnace.registry.call import Call
 from pinnace.registry.form import Form
 from pinnace.registry.registry import Registry
 
@@ -15,6 +16,15 @@ def check_route(exchange: Exchange, methods: Collection[str]) -> None:
         raise errors.no_such_path()
     if exchange.request.method not in methods:
         raise errors.method_not_allowed()
+
+
+async def look_up(registry: Registry, call: Call, plural: str, name: str) -> Object:
+    """Whatever is missing is reported as the resource that the call is for."""
+    client = registry.client("v1", plural)
+    try:
+        return await client.get(name, call.namespace if client.resource.namespaced else "")
+    except errors.ApiError as error:
+        raise (errors.not_found(call, name) if error.code == 404 else error) from None
 
 
 async def admit(registry: Registry, exchange: Exchange, options: Object) -> Object:

@@ -3,8 +3,10 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from pinnace.endpoints.proxy.connecting import look_up
 from pinnace.meta import errors
 from pinnace.meta.objects import dig
+from pinnace.registry.call import Call
 from pinnace.registry.registry import Registry
 from pinnace.transport.http import join_host_port
 from pinnace.transport.remote import ClientTls, Remote
@@ -17,8 +19,8 @@ class Kubelets:
     address_types: Sequence[str]
     default_port: int
 
-    async def address(self, node_name: str) -> tuple[str, int]:
-        status = (await self.registry.client("v1", "nodes").get(node_name))["status"]
+    async def address(self, call: Call, node_name: str) -> tuple[str, int]:
+        status = (await look_up(self.registry, call, "nodes", node_name))["status"]
         addresses = status.get("addresses", [])
         port = dig(status, "daemonEndpoints", "kubeletEndpoint", "Port") or 0
         for wanted in self.address_types:
@@ -28,8 +30,8 @@ class Kubelets:
         known = " ".join(f"{{{each['type']} {each['address']}}}" for each in addresses)
         raise errors.unexplained(f"no preferred addresses found; known addresses: [{known}]")
 
-    async def remote(self, node_name: str) -> Remote:
-        address = await self.address(node_name)
+    async def remote(self, call: Call, node_name: str) -> Remote:
+        address = await self.address(call, node_name)
         return Remote(f"https://{authority(*address)}", self.tls(), address)
 
 

@@ -30,7 +30,8 @@ _LINKS = {
     "poster": "video",
     "profile": "head",
 }
-_INSIDE = r"""((?:"[^"]*"|'[^']*'|[^"'>])*)>"""
+# The page's end closes anything, so that no match is ever tried twice.
+_INSIDE = r"""((?:=\s*"[^"]*"?|=\s*'[^']*'?|[^>])*)>?"""
 # A comment, the start of a script or style and the text inside it, or any other start tag.
 _MARKUP = re2.compile(
     rf"(?is)<!--.*?(?:-->|$)|<(script|style){_INSIDE}.*?(?:</script|</style|$)|<([a-z]+){_INSIDE}"

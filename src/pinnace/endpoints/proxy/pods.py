@@ -8,7 +8,7 @@ from pinnace.codec.errors import DecodeError
 from pinnace.endpoints.answers import choose
 from pinnace.endpoints.exchange import Answer, Exchange
 from pinnace.endpoints.proxy import streams
-from pinnace.endpoints.proxy.connecting import admit, check_route
+from pinnace.endpoints.proxy.connecting import admit, check_route, look_up
 from pinnace.endpoints.proxy.kubelets import Kubelets
 from pinnace.endpoints.proxy.relay import Relay, with_query
 from pinnace.meta import errors
@@ -28,14 +28,19 @@ _LOG_SWITCHES = ("follow", "previous", "timestamps", "insecureSkipTLSVerifyBacke
 _LOG_NUMBERS = ("sinceSeconds", "tailLines", "limitBytes")
 _STREAMS = {"stdin": "input", "stdout": "output", "stderr": "error", "tty": "tty"}  # to a kubelet
 _REFUSAL_BYTES = 50_000
-_REFUSALS = {
-    401: ("Unauthorized", "the server has asked for the client to provide credentials"),
-    403: ("Forbidden", ""),
-    404: ("NotFound", "the server could not find the requested resource"),
-    405: ("MethodNotAllowed", "the server does not allow this method on the requested resource"),
-    429: ("TooManyRequests", "the server has received too many requests"),
-    503: ("ServiceUnavailable", "the server is currently unable to handle the request"),
-}  # fmt: skip
+_REFUSALS = {  # a kubelet's status, as the reason and the words that follow "the server"
+    401: ("Unauthorized", "has asked for the client to provide credentials"),
+    404: ("NotFound", "could not find the requested resource"),
+    405: ("MethodNotAllowed", "does not allow this method on the requested resource"),
+    409: ("Conflict", "reported a conflict"),
+    429: ("TooManyRequests", "has received too many requests and has asked us to try again later"),
+    503: ("ServiceUnavailable", "is currently unable to handle the request"),
+    504: (
+        "Timeout",
+        "was unable to return a response in the time allotted, but may still be processing the "
+        "request",
+    ),
+}
 
 
 class Pods:
@@ -54,7 +59,7 @@ class Pods:
         choose(exchange)
         if "nodeName" not in pod["spec"]:
             return Response(204, [])
-        remote = await self._kubelets.remote(pod["spec"]["nodeName"])
+        remote = await self._kubelets.remote(call, pod["spec"]["nodeName"])
         if options.pop("insecureSkipTLSVerifyBackend", False):
             remote = replace(remote, tls=replace(remote.tls, insecure=True))
         query = urlencode(sorted((k, "true" if v is True else v) for k, v in options.items()))
@@ -78,7 +83,7 @@ class Pods:
         pod = await self._pod(exchange)
         container = _container(pod, options.get("container", ""))
         remote = await self._kubelet_of(exchange, pod)
-        sent = [("command", word) for word in options.get("command", ())]
+        sent = [("command", word) for word in options.get("command") or ()]
         sent += sorted((theirs, "1") for ours, theirs in _STREAMS.items() if options.get(ours))
         path = f"/{call.subresource}/{call.namespace}/{call.name}/{container}"
         path = with_query(path, urlencode(sent))
@@ -100,12 +105,13 @@ class Pods:
 
     async def _pod(self, exchange: Exchange) -> Object:
         call = exchange.call
-        return await self._registry.client("v1", "pods").get(call.name, call.namespace)
+        return await look_up(self._registry, call, "pods", call.name)
 
     async def _kubelet_of(self, exchange: Exchange, pod: Object) -> Remote:
+        call = exchange.call
         if "nodeName" not in pod["spec"]:
-            raise errors.bad_request(f"pod {exchange.call.name} does not have a host assigned")
-        remote = await self._kubelets.remote(pod["spec"]["nodeName"])
+            raise errors.bad_request(f"pod {call.name} does not have a host assigned")
+        remote = await self._kubelets.remote(call, pod["spec"]["nodeName"])
         if not wants_upgrade(exchange.request):
             raise errors.bad_request("Upgrade request required")
         return remote
@@ -129,7 +135,7 @@ def _container(pod: Object, wanted: str) -> str:
 def _log_options(query: Query) -> Object:
     options: Object = {name: bool_of(query, name) for name in _LOG_SWITCHES}
     options |= {name: int_of(query, name) for name in _LOG_NUMBERS}
-    options |= {name: text_of(query, name) or None for name in ("container", "sinceTime")}
+    options |= {name: text_of(query, name) or None for name in ("container", "sinceTime", "stream")}
     try:
         return Form("v1", "PodLogOptions").conform(options)
     except DecodeError as error:
@@ -147,6 +153,8 @@ def _validate_log_options(options: Field) -> Iterator[FieldError]:
         )
     else:
         yield from positive(options["sinceSeconds"])
+    if "stream" in options:
+        yield options["stream"].forbidden("may not be specified")  # its feature is off
 
 
 def _ports(query: Query) -> list[int]:
@@ -162,9 +170,19 @@ def _refusal(code: int, text: str, name: str) -> errors.ApiError:
         return errors.bad_request(text)
     if code == 500:
         return errors.internal(text)
-    unknown = (
-        f"the server responded with the status code {code} but did not return more information"
-    )
-    reason, message = _REFUSALS.get(code, ("InternalError" if code > 500 else "", unknown))
+    if code in _REFUSALS:
+        reason, message = _REFUSALS[code][0], f"the server {_REFUSALS[code][1]}"
+    elif code == 403:
+        reason, message = "Forbidden", text
+    elif code > 500:
+        reason = "InternalError"
+        message = (
+            f"an error on the server ({quote(text)}) has prevented the request from succeeding"
+        )
+    else:
+        reason = ""
+        message = (
+            f"the server responded with the status code {code} but did not return more information"
+        )
     details = errors.details_of(name, "", "pods/log")
-    return errors.ApiError(code, reason, f"{message or text} ( pods/log {name})", details)
+    return errors.ApiError(code, reason, f"{message} ( pods/log {name})", details)

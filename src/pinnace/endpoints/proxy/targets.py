@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from ipaddress import IPv4Address
 
 from pinnace.endpoints.exchange import Answer, Exchange
-from pinnace.endpoints.proxy.connecting import admit, check_route
+from pinnace.endpoints.proxy.connecting import admit, check_route, look_up
 from pinnace.endpoints.proxy.kubelets import Kubelets, authority
 from pinnace.endpoints.proxy.links import Links
 from pinnace.endpoints.proxy.relay import Relay, escape_path, with_query
@@ -16,6 +16,7 @@ from pinnace.meta import errors
 from pinnace.meta.addresses import parse_ip
 from pinnace.meta.objects import Object
 from pinnace.meta.text import quote
+from pinnace.registry.call import Call
 from pinnace.registry.registry import Registry
 from pinnace.registry.services import Unreachable, name_of_port
 from pinnace.transport.http import Response, wants_upgrade
@@ -37,7 +38,7 @@ class Target:
 
     def at(self, host: str, port: str | int, dial: str = "") -> Remote:
         """`dial` is the host's address, if it is a name: what is checked is what is dialled."""
-        _check_address(dial or host)
+        check_address(dial or host)
         scheme = self.scheme or "http"
         if not port:
             port = 443 if scheme == "https" else 80
@@ -60,7 +61,7 @@ def _parse_target(text: str, kind: str) -> Target:
     raise errors.bad_request(f"invalid {kind} request {quote(text)}")
 
 
-def _check_address(host: str) -> None:
+def check_address(host: str) -> None:
     """Whoever writes a Pod's or a Node's address must not reach this machine or its link by it."""
     address = parse_ip(host)
     if (
@@ -88,7 +89,7 @@ class Proxies:
         path = (await admit(self._registry, exchange, {"path": below})).get("path", "")
         target = _parse_target(call.name, call.plural.removesuffix("s"))
         find = {"pods": self._pod, "services": self._service, "nodes": self._node}[call.plural]
-        remote = await find(target, call.namespace)
+        remote = await find(target, call)
         if not path and request.method in ("GET", "HEAD") and not wants_upgrade(request):
             return Response(301, [("Location", with_query(f"{prefix}/", request.query))])
         path = escape_path(_cleaned(path))
@@ -99,21 +100,21 @@ class Proxies:
         hosts = route_to(remote).authority, request.headers.get("host", "")
         return await Links(prefix, hosts).rewrite(answer)
 
-    async def _pod(self, target: Target, namespace: str) -> Remote:
-        pod = await self._registry.client("v1", "pods").get(target.name, namespace)
+    async def _pod(self, target: Target, call: Call) -> Remote:
+        pod = await look_up(self._registry, call, "pods", target.name)
         ports = (port for each in pod["spec"]["containers"] for port in each.get("ports", ()))
         port = target.port or next((each["containerPort"] for each in ports), "")
         return target.at(pod["status"].get("podIP", ""), port)
 
-    async def _service(self, target: Target, namespace: str) -> Remote:
+    async def _service(self, target: Target, call: Call) -> Remote:
         port_name = target.port
         if port_name.isascii() and port_name.isdigit() and len(port_name) < 19:
-            service = await self._registry.client("v1", "services").get(target.name, namespace)
+            service = await look_up(self._registry, call, "services", target.name)
             try:
                 port_name = name_of_port(service, int(port_name))
             except Unreachable as error:
                 raise errors.unavailable(str(error)) from None
-        endpoints = await self._registry.client("v1", "endpoints").get(target.name, namespace)
+        endpoints = await look_up(self._registry, call, "endpoints", target.name)
         offered = [
             (address, port["port"])
             for subset in endpoints.get("subsets", ())
@@ -122,7 +123,7 @@ class Proxies:
             for address in subset.get("addresses", ())
         ]
         for address, port in random.sample(offered, len(offered)):
-            if self._belongs_to_its_pod(address, namespace):
+            if self._belongs_to_its_pod(address, call.namespace):
                 return target.at(address["ip"], port)
         named = target.text if "subsets" in endpoints else target.name
         raise errors.unavailable(f"no endpoints available for service {quote(named)}")
@@ -135,8 +136,8 @@ class Proxies:
         pod = self._registry.peek("pods", owner.get("name", ""), namespace)
         return pod is not None and {"ip": address["ip"]} in pod["status"].get("podIPs", ())
 
-    async def _node(self, target: Target, namespace: str) -> Remote:
-        host, kubelet_port = await self._kubelets.address(target.name)
+    async def _node(self, target: Target, call: Call) -> Remote:
+        host, kubelet_port = await self._kubelets.address(call, target.name)
         try:
             found = await asyncio.get_running_loop().getaddrinfo(
                 host, None, type=socket.SOCK_STREAM
@@ -145,7 +146,7 @@ class Proxies:
             raise errors.bad_request(f"lookup {host}: no such host") from None
         addresses = [str(each[4][0]) for each in found]
         for address in addresses:
-            _check_address(address)
+            check_address(address)
         if target.port not in ("", str(kubelet_port)):
             return target.at(host, target.port, addresses[0])
         url = f"https://{authority(host, kubelet_port)}"
