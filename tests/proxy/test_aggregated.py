@@ -50,7 +50,7 @@ def test_an_upgrade_passes_through_without_the_token_that_it_came_with(api, behi
     token = "base64url.bearer.authorization.k8s.io.YWRtaW4"
     headers = {"Connection": "Upgrade", "Upgrade": "websocket"}
     headers["Sec-WebSocket-Protocol"] = f"{token}, chat"
-    seen = api.get(f"{behind[1]}/who", user=None, headers=headers).json
+    seen = api.get(f"{behind[1]}/who?status=400", user=None, headers=headers).json
     assert seen["headers"]["sec-websocket-protocol"] == "chat"
     assert (seen["headers"]["x-remote-user"], seen["vouched"]) == ("admin", ["other-ca"])
 

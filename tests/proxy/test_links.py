@@ -21,7 +21,7 @@ async def rewritten(page, *headers):
     [
         ("<A class=x HREF = '/a?b&amp;c#d'>é</A>", '<A class=x HREF="/proxy/a?b&amp;c#d">é</A>'),
         ('<img alt="a>b" src=http://pod:80/i>', '<img alt="a>b" src="/proxy/i">'),
-        ("<script src=/s>'<a href=/x>'</script>", """<script src="/proxy/s">'<a href=/x>'</script>"""),
+        ("<script src=/s><a href=/x></script>", '<script src="/proxy/s"><a href=/x></script>'),
         ("<p title=it's><a href=/x>", """<p title=it's><a href="/proxy/x">"""),
         ("<a href=near><a href=//other/x><a href=/proxy/x><a href=//[>", None),
         ("<!-- <a href=/x> --><p href=/x> href=/x", None),

@@ -93,7 +93,8 @@ async def handle(request):
         "groups": request.header_values("group"),
         "vouched": [each.path.stem for each in CAS if each.vouches_for(chain(request))],
     }
-    return Response(200, [("Content-Type", "application/json")], json.dumps(seen).encode())
+    status = int(query.get("status", 200))
+    return Response(status, [("Content-Type", "application/json")], json.dumps(seen).encode())
 
 
 def chain(request):

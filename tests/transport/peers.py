@@ -72,7 +72,8 @@ class Server:
     def stop(self):
         self.opened.close()
         self.process.kill()
-        self.process.communicate()
+        self.process.wait()
+        self.process.stdout.close()
 
     def log(self):
         return (self.folder / "log").read_text()

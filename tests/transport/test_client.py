@@ -12,7 +12,6 @@ import uvloop
 
 from pinnace.transport.certificates import make_client
 from pinnace.transport.client import Client
-from pinnace.transport.dial import upgrade
 from pinnace.transport.kubeconfig import Kubeconfig, KubeconfigError
 from pinnace.transport.remote import CallError, ClientTls, Remote
 from pinnace.transport.tls import KeyFiles
@@ -88,15 +87,16 @@ async def test_closing_a_stream_ends_it_at_the_other_end(client, server, remote)
     until(lambda: server.count("streams") == 0)
 
 
-async def test_an_upgrade_gives_a_tunnel_or_the_refusal(remote):
-    tunnel = await upgrade(remote, "GET", "/tunnel", UPGRADE)
+async def test_an_upgrade_gives_a_tunnel_or_the_refusal(client, remote):
+    upgraded = await client.upgrade(remote, "GET", "/tunnel", UPGRADE)
+    tunnel = upgraded.link
     await tunnel.send(b"there")
-    assert (await tunnel.receive(), dict(tunnel.headers)["upgrade"]) == (b"there", "echo")
+    assert (await tunnel.receive(), dict(upgraded.headers)["upgrade"]) == (b"there", "echo")
     tunnel.close()
-    refusal = await upgrade(remote, "GET", "/header?value=no&status=403", UPGRADE)
+    refusal = await client.upgrade(remote, "GET", "/header?value=no&status=403", UPGRADE)
     assert (refusal.status, refusal.header("x-said"), refusal.body) == (403, "no", b"body")
     with pytest.raises(CallError, match="invalid request line"):
-        await upgrade(remote, "GET", "/ HTTP/1.1\r\nA: b", UPGRADE)
+        await client.upgrade(remote, "GET", "/ HTTP/1.1\r\nA: b", UPGRADE)
 
 
 async def test_a_kubeconfig_gives_the_address_and_credentials(client, server, tmp_path):
@@ -159,7 +159,7 @@ def test_a_slow_reader_gets_all_that_was_sent_before_a_close(server, head):
     async def read_slowly(remote):
         client, count = Client(), 0
         if head.startswith(b"101"):
-            receive = (await upgrade(remote, "GET", "/", UPGRADE)).receive
+            receive = (await client.upgrade(remote, "GET", "/", UPGRADE)).link.receive
         else:
             receive = partial(anext, (await client.stream(remote, "GET", "/")).body, b"")
         while await asyncio.sleep(0.02, True) and (data := await receive()):

@@ -3,18 +3,20 @@
 import asyncio
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from functools import partial
 
+from pinnace.transport.call import Body, Call
 from pinnace.transport.eager import own_task
-from pinnace.transport.http import Headers, Response, close_body, join_host_port
-from pinnace.transport.remote import CONNECT_SECONDS, CallError, Remote, failure, route_to
+from pinnace.transport.http import Headers, Response, close_body
+from pinnace.transport.link import Link
+from pinnace.transport.remote import CallError, Remote, failure, route_to
 from pinnace.transport.tls import TlsError
 
-if TYPE_CHECKING:
-    import aiohttp
-
 REPLY_BYTES = 32 * 1024 * 1024
-_HEADER_BYTES = 64 * 1024
+_REFUSAL_BYTES = 1024 * 1024
+_CONNECT_SECONDS = 30
+_IDLE_SECONDS = 30
+_IDLE_LINKS = 64  # to each server
 
 
 @dataclass(slots=True)
@@ -42,11 +44,18 @@ async def read_at_most(body: bytes | AsyncIterator[bytes], limit: int) -> bytes:
     return bytes(content)
 
 
+@dataclass(slots=True)
+class Upgraded:
+    headers: Headers
+    link: Link
+
+
 class Client:
-    """One serves any number of remotes, and costs nothing until its first call."""
+    """One serves any number of remotes. Its calls raise CallError; a path may hold a query."""
 
     def __init__(self) -> None:
-        self._session: aiohttp.ClientSession | None = None
+        # By address and TLS settings; each link with the timer that will close it.
+        self._idle: dict[object, dict[Link, asyncio.TimerHandle]] = {}
 
     async def call(
         self,
@@ -59,17 +68,17 @@ class Client:
         timeout: float,
         limit: int = REPLY_BYTES,
     ) -> Reply:
-        """The whole answer, whatever its status. `path` may hold a query. Raises CallError."""
-        await self._prepare()
+        """The whole answer, whatever its status."""
+        await own_task()
         try:
             async with asyncio.timeout(timeout):
-                answer = await self._send(remote, method, path, headers, body)
-                content = await read_at_most(answer, limit)
+                call = await self._start(remote, method, path, headers, body)
+                content = await read_at_most(call, limit)
         except TimeoutError as error:
             raise failure(method, remote, path, error) from None
         if len(content) > limit:
             raise CallError(method, remote.url + path, f"the answer is over {limit} bytes")
-        return Reply(answer.status, answer.headers, content)
+        return Reply(call.status, call.headers, content)
 
     async def stream(
         self,
@@ -77,79 +86,81 @@ class Client:
         method: str,
         path: str = "",
         headers: Sequence[tuple[str, str]] = (),
-        body: bytes | AsyncIterator[bytes] | None = None,
+        body: Body = None,
     ) -> Response:
-        """Returns once the head has come. Its body must be read to the end, or closed."""
-        await self._prepare()
-        answer = await self._send(remote, method, path, headers, body)
-        return Response(answer.status, answer.headers, answer)
+        """Returns once the head has come. Its body must be closed."""
+        call = await self._start(remote, method, path, headers, body)
+        if call.status == 101:
+            await call.aclose()
+            raise CallError(method, remote.url + path, "an upgrade that nobody asked for")
+        return Response(call.status, call.headers, call)
+
+    async def upgrade(
+        self, remote: Remote, method: str, path: str, headers: Sequence[tuple[str, str]]
+    ) -> Upgraded | Reply:
+        """The tunnel that `headers` ask for, or the answer that refuses it."""
+        call = await self._start(remote, method, path, headers, None)
+        if call.status == 101:
+            return Upgraded(call.headers, call.link)
+        # After a refusal the connection is never handed on: it may carry our credentials.
+        return Reply(call.status, call.headers, await read_at_most(call, _REFUSAL_BYTES))
 
     async def close(self) -> None:
-        if self._session:
-            await self._session.close()
+        for key, links in list(self._idle.items()):
+            for link in list(links):
+                self._take(key, link).close()
 
-    async def _prepare(self) -> None:
-        await own_task()
-        if self._session:
-            return
-        await asyncio.to_thread(__import__, "aiohttp")  # too slow for the loop
-        import aiohttp
-
-        self._session = self._session or aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0),
-            timeout=aiohttp.ClientTimeout(connect=CONNECT_SECONDS),
-            cookie_jar=aiohttp.DummyCookieJar(),
-            auto_decompress=False,
-            skip_auto_headers=("Accept", "Accept-Encoding", "Content-Type", "User-Agent"),
-            max_field_size=_HEADER_BYTES,
-        )
-
-    async def _send(
-        self,
-        remote: Remote,
-        method: str,
-        path: str,
-        headers: Sequence[tuple[str, str]],
-        body: bytes | AsyncIterator[bytes] | None,
-    ) -> "_Answer":
-        import aiohttp
-        import yarl
-
-        assert self._session
+    async def _start(
+        self, remote: Remote, method: str, path: str, headers: Sequence[tuple[str, str]], body: Body
+    ) -> Call:
         try:
             route = route_to(remote)
-            scheme = "https" if route.secure else "http"
-            url = f"{scheme}://{join_host_port(*route.address)}{route.target}{path}"
-            response = await self._session.request(
-                method,
-                yarl.URL(url, encoded=True),
-                headers=[("Host", route.authority), *remote.headers, *headers],
-                data=body,
-                allow_redirects=False,
-                # Each server name has a context of its own, and so connections of its own.
-                ssl=remote.tls.context() if route.secure else True,
-                server_hostname=route.server_name if route.secure else None,
-            )
-        except (aiohttp.ClientError, OSError, TlsError, ValueError) as error:
+            key = route.address, route.server_name, route.secure and remote.tls.context()
+            reused = self._reusable(key)
+            call = Call(reused or await _connect(remote), remote, method, path)
+        except (OSError, EOFError, TlsError, ValueError) as error:
             raise failure(method, remote, path, error) from None
-        return _Answer(response, remote, path)
-
-
-class _Answer(AsyncIterator[bytes]):
-    def __init__(self, response: "aiohttp.ClientResponse", remote: Remote, path: str) -> None:
-        self._response = response
-        self._call = response.method, remote, path
-        self.status = response.status
-        self.headers = [(name.lower(), value) for name, value in response.headers.items()]
-
-    async def __anext__(self) -> bytes:
         try:
-            chunk = await self._response.content.readany()
-        except Exception as error:  # aiohttp passes on whatever broke the connection
-            raise failure(*self._call, error) from None
-        if not chunk:
-            raise StopAsyncIteration
-        return chunk
+            await call.start(headers, body, partial(self._keep, key))
+        except CallError:
+            # The server may have closed an idle link just as we took it.
+            if reused and not call.heard and method in ("GET", "HEAD") and body is None:
+                return await self._start(remote, method, path, headers, body)
+            raise
+        return call
 
-    async def aclose(self) -> None:
-        self._response.release()  # which closes the connection unless all was read
+    def _reusable(self, key: object) -> Link | None:
+        while links := self._idle.get(key):
+            link = self._take(key, next(reversed(links)))
+            if link.quiet:
+                return link
+            link.close()
+        return None
+
+    def _keep(self, key: object, link: Link) -> None:
+        if len(self._idle.get(key, ())) >= _IDLE_LINKS:
+            link.close()
+            return
+        self._idle.setdefault(key, {})[link] = asyncio.get_running_loop().call_later(
+            _IDLE_SECONDS, lambda: self._take(key, link).close()
+        )
+
+    def _take(self, key: object, link: Link) -> Link:
+        self._idle[key].pop(link).cancel()
+        if not self._idle[key]:
+            del self._idle[key]
+        return link
+
+
+async def _connect(remote: Remote) -> Link:
+    route = route_to(remote)
+    await own_task()
+    async with asyncio.timeout(_CONNECT_SECONDS):
+        link = await Link.open(*route.address)
+        try:
+            if route.secure:
+                await link.secure(remote.tls.context(), route.server_name)
+        except BaseException:
+            link.close()
+            raise
+    return link

@@ -1,8 +1,8 @@
 """Runs a coroutine at once, and without a task unless it asks for one.
 
 Most requests wait for nothing, or only for their commit, and a task would be a good part of their
-cost. Futures, locks, queues, sleeps and threads need no task. `asyncio.timeout`, `wait_for`,
-`TaskGroup` and aiohttp do: call `own_task` first.
+cost. Futures, locks, queues, sleeps and threads need no task. `asyncio.timeout`, `wait_for` and
+`TaskGroup` do: call `own_task` first.
 """
 
 import asyncio

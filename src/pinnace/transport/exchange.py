@@ -4,6 +4,7 @@ import asyncio
 import math
 import re
 from collections.abc import AsyncIterator, Callable
+from functools import lru_cache
 
 from pinnace.meta import log
 from pinnace.transport.channel import NEVER, Site
@@ -24,6 +25,12 @@ def safe_header(header: tuple[str, str]) -> tuple[bytes, bytes]:
         raise ValueError(f"invalid header name {name!r}")
     cleaned = value.encode("utf-8", "replace").translate(_CONTROLS_TO_SPACES).strip()
     return name.lower().encode(), cleaned
+
+
+@lru_cache(maxsize=256)
+def header_line(header: tuple[str, str]) -> bytes:
+    name, value = safe_header(header)
+    return b"%b: %b\r\n" % (name.title(), value)
 
 
 class Exchange(Request):

@@ -2,14 +2,14 @@
 
 import asyncio
 from collections import deque
-from functools import cache, lru_cache
+from functools import cache
 from http import HTTPStatus
 
 import httptools
 
 from pinnace.transport.channel import NEVER, Channel
 from pinnace.transport.eager import own_task
-from pinnace.transport.exchange import BODILESS_STATUSES, Exchange, safe_header
+from pinnace.transport.exchange import BODILESS_STATUSES, Exchange, header_line
 from pinnace.transport.http import Connection, Headers, Upgrade
 from pinnace.transport.limits import HEAD_BYTES, UNREAD_BYTES
 
@@ -20,12 +20,6 @@ _PHRASES = {status.value: status.phrase for status in HTTPStatus}
 @cache
 def _status_line(status: int) -> bytes:
     return f"HTTP/1.1 {status} {_PHRASES.get(status, 'Unknown')}\r\n".encode()
-
-
-@lru_cache(maxsize=256)
-def _header_line(header: tuple[str, str]) -> bytes:
-    name, value = safe_header(header)
-    return b"%b: %b\r\n" % (name.title(), value)
 
 
 def _origin_form(target: str) -> str:
@@ -205,7 +199,7 @@ class _Exchange(Exchange):
             self.keep_alive = False  # there is no telling whether its body will follow
         return b"%b%bDate: %b\r\n%b%b\r\n" % (
             _status_line(status),
-            b"".join(map(_header_line, headers)),
+            b"".join(map(header_line, headers)),
             self.site.date,
             framing,
             b"" if self.keep_alive or status == 101 else b"Connection: close\r\n",

@@ -13,8 +13,6 @@ from urllib.parse import urlsplit
 from pinnace.transport.http import join_host_port
 from pinnace.transport.tls import KeyFiles, TlsError, file_stamp, load_key_files, parse_certificates
 
-CONNECT_SECONDS = 30
-
 _VERIFY_FAILURES = {  # by OpenSSL's X509_V_ERR code, in the words that operators search for
     9: "certificate has expired or is not yet valid",
     10: "certificate has expired or is not yet valid",
@@ -108,9 +106,8 @@ def route_to(remote: Remote) -> Route:
 
 
 def failure(method: str, remote: Remote, path: str, error: BaseException) -> CallError:
-    cause = getattr(error, "certificate_error", None) or getattr(error, "os_error", None) or error
-    timed_out = isinstance(cause, TimeoutError)
-    reason = "context deadline exceeded" if timed_out else _reason(remote, cause)
+    timed_out = isinstance(error, TimeoutError)
+    reason = "context deadline exceeded" if timed_out else _reason(remote, error)
     return CallError(method, remote.url + path, reason, timed_out)
 
 
@@ -129,5 +126,4 @@ def _reason(remote: Remote, error: BaseException) -> str:
         if error.errno in (errno.ECONNRESET, errno.EPIPE):
             return f"read tcp {address}: read: {text}"
         return f"dial tcp {address}: connect: {text}"
-    # Never a library's own words, which may quote the request's headers.
     return str(error) if isinstance(error, TlsError | ValueError) else "unexpected EOF"

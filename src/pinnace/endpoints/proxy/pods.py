@@ -88,7 +88,7 @@ class Pods:
         path = f"/{call.subresource}/{call.namespace}/{call.name}/{container}"
         path = with_query(path, urlencode(sent))
         if streams.wants_translation(exchange.request):
-            return streams.translate(exchange.request, remote, path, options)
+            return streams.translate(self._relay, exchange.request, remote, path, options)
         return await self._relay.forward(exchange, remote, path)
 
     async def port_forward(self, exchange: Exchange) -> Answer:
@@ -100,7 +100,7 @@ class Pods:
         query = urlencode({"port": ports}) if ports else ""
         path = with_query(f"/portForward/{call.namespace}/{call.name}", query)
         if streams.wants_tunnel(exchange.request):
-            return await streams.tunnel(exchange.request, remote, path)
+            return await streams.tunnel(self._relay, exchange.request, remote, path)
         return await self._relay.forward(exchange, remote, path)
 
     async def _pod(self, exchange: Exchange) -> Object:

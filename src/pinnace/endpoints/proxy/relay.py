@@ -6,8 +6,7 @@ from urllib.parse import quote
 
 from pinnace.endpoints.exchange import Answer, Exchange
 from pinnace.meta import errors
-from pinnace.transport import dial
-from pinnace.transport.client import Client, Reply
+from pinnace.transport.client import Client, Reply, Upgraded
 from pinnace.transport.http import (
     Headers,
     Response,
@@ -16,6 +15,7 @@ from pinnace.transport.http import (
     header_tokens,
     wants_upgrade,
 )
+from pinnace.transport.link import Link
 from pinnace.transport.remote import CallError, Remote
 from pinnace.transport.tunnel import splice
 
@@ -69,7 +69,7 @@ class Relay:
         headers = [*(each for each in self.headers(exchange) if each[0] not in replaced), *added]
         if wants_upgrade(request):
             headers += ("connection", "Upgrade"), ("upgrade", request.headers["upgrade"])
-            return await upgrade(remote, request.method, path, headers, _joined)
+            return await self.upgrade(remote, request.method, path, headers, _joined)
         body = request.body_stream() if request.has_body else None
         try:
             answer = await self.client.stream(remote, request.method, path, headers, body)
@@ -78,33 +78,33 @@ class Relay:
         answer.headers = _end_to_end(answer.headers, _OURS_TO_ANSWER)
         return answer
 
+    async def upgrade(
+        self,
+        remote: Remote,
+        method: str,
+        path: str,
+        headers: Headers,
+        accept: Callable[[Upgraded], Answer],
+    ) -> Answer:
+        """What `accept` makes of the other's tunnel, or else the other's refusal."""
+        try:
+            answer = await self.client.upgrade(remote, method, path, headers)
+        except CallError as error:
+            raise errors.unexplained(f"error dialing backend: {error.reason}") from None
+        if not isinstance(answer, Reply):
+            return accept(answer)
+        if answer.status < 400:
+            raise errors.unexplained(f"invalid upgrade response: status code {answer.status}")
+        return Response(answer.status, _end_to_end(answer.headers, _OURS_TO_ANSWER), answer.body)
 
-def _joined(back_end: dial.Upgraded) -> Answer:
+
+def _joined(back_end: Upgraded) -> Answer:
     headers = [each for each in back_end.headers if each[0] not in _OURS_TO_ANSWER]
-    return Upgrade(headers, partial(join, back_end))
+    return Upgrade(headers, partial(join, back_end.link))
 
 
-async def join(back_end: dial.Upgraded, client: Tunnel) -> None:
+async def join(back_end: Link, client: Tunnel) -> None:
     try:
         await splice(client, back_end)
     finally:
         back_end.close()
-
-
-async def upgrade(
-    remote: Remote,
-    method: str,
-    path: str,
-    headers: Headers,
-    accept: Callable[[dial.Upgraded], Answer],
-) -> Answer:
-    """What `accept` makes of the other's tunnel, or else the other's refusal."""
-    try:
-        answer = await dial.upgrade(remote, method, path, headers)
-    except CallError as error:
-        raise errors.unexplained(f"error dialing backend: {error.reason}") from None
-    if not isinstance(answer, Reply):
-        return accept(answer)
-    if answer.status < 400:
-        raise errors.unexplained(f"invalid upgrade response: status code {answer.status}")
-    return Response(answer.status, _end_to_end(answer.headers, _OURS_TO_ANSWER), answer.body)

@@ -7,11 +7,11 @@ from functools import partial
 import orjson
 
 from pinnace.endpoints.exchange import Answer
-from pinnace.endpoints.proxy.relay import join, upgrade
+from pinnace.endpoints.proxy.relay import Relay, join
 from pinnace.meta import errors
 from pinnace.meta.objects import Object
-from pinnace.transport import dial, websocket
-from pinnace.transport.client import Reply
+from pinnace.transport import websocket
+from pinnace.transport.client import Reply, Upgraded
 from pinnace.transport.http import Headers, Request, Upgrade
 from pinnace.transport.remote import CallError, Remote
 from pinnace.transport.spdy import Spdy
@@ -30,7 +30,7 @@ _SUCCESS = b'{"metadata":{},"status":"Success"}'
 
 def _asking_for(protocols: list[str]) -> Headers:
     offers = [(_VERSION_HEADER, protocol) for protocol in protocols]
-    return [("connection", "Upgrade"), ("upgrade", "SPDY/3.1"), ("content-length", "0"), *offers]
+    return [("connection", "Upgrade"), ("upgrade", "SPDY/3.1"), *offers]
 
 
 def _tunnelled_protocols(request: Request) -> list[str]:
@@ -46,17 +46,19 @@ def wants_tunnel(request: Request) -> bool:
     return bool(_tunnelled_protocols(request))
 
 
-async def tunnel(request: Request, remote: Remote, path: str) -> Answer:
+async def tunnel(relay: Relay, request: Request, remote: Remote, path: str) -> Answer:
     """The client speaks SPDY itself, inside the WebSocket's messages."""
 
-    def accept(back_end: dial.Upgraded) -> Answer:
+    def accept(back_end: Upgraded) -> Answer:
         protocol = _TUNNELLED + dict(back_end.headers).get(_VERSION_HEADER, "")
-        answer = websocket.accept(request, protocol, partial(join, back_end))
+        answer = websocket.accept(request, protocol, partial(join, back_end.link))
         if not isinstance(answer, Upgrade):
-            back_end.close()
+            back_end.link.close()
         return answer
 
-    return await upgrade(remote, "POST", path, _asking_for(_tunnelled_protocols(request)), accept)
+    return await relay.upgrade(
+        remote, "POST", path, _asking_for(_tunnelled_protocols(request)), accept
+    )
 
 
 def wants_translation(request: Request) -> bool:
@@ -66,15 +68,17 @@ def wants_translation(request: Request) -> bool:
     )
 
 
-def translate(request: Request, remote: Remote, path: str, options: Object) -> Answer:
-    return websocket.accept(request, _CLOSABLE_CHANNELS, partial(_run, remote, path, options))
+def translate(relay: Relay, request: Request, remote: Remote, path: str, options: Object) -> Answer:
+    return websocket.accept(
+        request, _CLOSABLE_CHANNELS, partial(_run, relay, remote, path, options)
+    )
 
 
-async def _run(remote: Remote, path: str, options: Object, client: WebSocket) -> None:
+async def _run(relay: Relay, remote: Remote, path: str, options: Object, client: WebSocket) -> None:
     first = _STDOUT if options.get("stdout") else _STDERR if options.get("stderr") else _ERROR
     await client.send(bytes([first]))  # tells the client that its streams are open
     try:
-        back_end = await dial.upgrade(remote, "POST", path, _asking_for([_STATUS_CHANNELS]))
+        back_end = await relay.client.upgrade(remote, "POST", path, _asking_for([_STATUS_CHANNELS]))
     except CallError as error:
         status = _failure(f"error sending request: {error}")
     else:
@@ -82,8 +86,8 @@ async def _run(remote: Remote, path: str, options: Object, client: WebSocket) ->
             text = back_end.body.decode(errors="replace").strip()
             status = _failure(f"unable to upgrade connection: {text}")
         else:
-            with contextlib.closing(back_end):
-                status = await _Command(client, Spdy(back_end)).run(options)
+            with contextlib.closing(back_end.link):
+                status = await _Command(client, Spdy(back_end.link)).run(options)
     await client.send(bytes([_ERROR]) + status)
 
 
@@ -99,6 +103,8 @@ class _Command:
         self._runtime = runtime
         self._streams: dict[int, int] = {}  # by channel
         self._accepted = asyncio.Event()
+        self._delivering = asyncio.Lock()
+        self._silent = False  # nothing has come since the last ping was due
         self._status = _failure("the connection to the node was lost")
 
     async def run(self, options: Object) -> bytes:
@@ -120,6 +126,7 @@ class _Command:
         unheard, unended = set(channels.values()), set(channels.values()) - {_STDIN, _RESIZE}
         status = b""
         async for stream, data, last in self._runtime.pieces():
+            self._silent = False
             channel = channels.get(stream, _CLOSE)
             unheard.discard(channel)
             if not unheard:
@@ -128,7 +135,8 @@ class _Command:
                 status = (status + data)[:_STATUS_BYTES]
                 self._status = status or _SUCCESS
             elif data and channel in unended:
-                await self._client.send(bytes([channel]) + data)
+                async with self._delivering:
+                    await self._client.send(bytes([channel]) + data)
             if last:
                 unended.discard(channel)
             if not unended:
@@ -146,7 +154,10 @@ class _Command:
                     await self._runtime.send(self._streams[channel], data, last=closing)
 
     async def _keep_alive(self) -> None:
+        """Never while output flows: a ping to a runtime that has closed resets what is unsent."""
         while True:
+            self._silent = not self._delivering.locked()
             await asyncio.sleep(_PING_SECONDS)
-            with contextlib.suppress(ConnectionError):
-                await self._runtime.ping()
+            if self._silent:
+                with contextlib.suppress(ConnectionError):
+                    await self._runtime.ping()
