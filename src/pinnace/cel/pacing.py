@@ -16,5 +16,9 @@ QUICK_COST = 25_000
 _WORKER = ThreadPoolExecutor(1, "cel")  # each busy thread takes its share of the interpreter
 
 
+class Costly(Exception):
+    """The quick try ran out."""
+
+
 async def in_background(work: Callable[[], T]) -> T:
     return await asyncio.get_running_loop().run_in_executor(_WORKER, work)

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from functools import cached_property, partial
 from typing import Any
 
+from pinnace.cel.pacing import Costly, in_background
 from pinnace.codec.errors import DecodeError
 from pinnace.crds.columns import columns_of
 from pinnace.crds.definition import Definition
@@ -53,6 +54,7 @@ class CustomStrategy(Strategy):
         self.convert_remotely = self._convert if definition.webhook else None
         self._scale: Object | None = dig(declared, "subresources", "scale")
         self._warnings: list[str] = []  # of the write that is being validated
+        self._slow_checks: list[Callable[[], Awaitable[list[FieldError]]]] = []  # of the same
         self._opening = f'{{"apiVersion":"{self.api_version}",'.encode()
         self._served_form = object()  # a cache key that does not keep the schemas alive
 
@@ -126,6 +128,7 @@ class CustomStrategy(Strategy):
 
     async def begin(self, attempt: Attempt) -> None:
         self._warnings = attempt.call.warnings  # validation follows with no wait between
+        self._slow_checks = attempt.slow_checks
         if self.definition.terminating and attempt.old is None:
             why = "create not allowed while custom resource definition is terminating"
             raise errors.forbidden(self.resource, attempt.name, why)
@@ -176,7 +179,12 @@ class CustomStrategy(Strategy):
             return found
         if any(error.reason in _BLOCKS_RULES for error in found):
             return [*found, _RULES_SKIPPED]
-        return found + self._rules(obj, old, self._warnings.append)
+        check = partial(self._rules, obj, old, self._warnings.append)
+        try:
+            return found + check(quickly=True)
+        except Costly:
+            self._slow_checks.append(partial(in_background, check))
+            return found
 
     def warnings(self, obj: Object, old: Object | None) -> Iterable[str]:
         finalizers = obj["metadata"].get("finalizers")

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any, NoReturn
 
 from pinnace.cel.errors import BudgetExceeded, CompileError, CostExceeded, EvalError
-from pinnace.cel.pacing import QUICK_COST
+from pinnace.cel.pacing import QUICK_COST, Costly
 from pinnace.cel.program import Budget, Program, one_line
 from pinnace.cel.types import Type
 from pinnace.cel.values import NONE, Optional
@@ -55,10 +55,6 @@ def compile_rules(schema: Object, root: bool = True) -> Validate | None:
         return [error for index, error in enumerate(run.errors) if index not in forgiven]
 
     return validate
-
-
-class Costly(Exception):
-    pass
 
 
 class _Stop(Exception):
