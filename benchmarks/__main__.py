@@ -62,6 +62,7 @@ async def run_on(server, workloads, options, results):
         await bench.pods()
         note_memory(f"with {bench.pod_count:,} Pods")
     for each in workloads:
+        await bench.reconnect()
         try:
             async with asyncio.timeout(_WORKLOAD_SECONDS), each.plan(bench) as plan:
                 figures = await measure(server, plan, options.seconds)
@@ -70,6 +71,7 @@ async def run_on(server, workloads, options, results):
         else:
             results.figures[each.name] = figures
             outcome = f"{number(figures.per_second)} a second, p99 {duration(figures.p99)}"
+            outcome += f", {duration(figures.cpu)} of CPU each" if figures.cpu else ""
         print(f"  {each.name}: {outcome}", file=sys.stderr)
     bench.close()
 

@@ -52,9 +52,14 @@ class Bench:
         self._serials = itertools.count(1)
         self._pods = None
 
-    async def open(self):
+    async def reconnect(self):
+        """The reference closes a connection that has been idle for 90 s."""
+        self.close()
         self.admin = await self.connect("admin")
         self.users = await self.pool("alice")
+
+    async def open(self):
+        await self.reconnect()
         rules = [{"apiGroups": _GROUPS, "resources": ["*"], "verbs": _VERBS}]
         for group in ("developers", "testers", "system:serviceaccounts"):
             await self.grant(group, group, rules)
@@ -66,8 +71,8 @@ class Bench:
         await eventually(allowed)
 
     def close(self):
-        for connection in self.opened:
-            connection.close()
+        while self.opened:
+            self.opened.pop().close()
 
     def sized(self, count):
         return max(1, round(count * self.scale))
