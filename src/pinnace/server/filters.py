@@ -24,9 +24,13 @@ async def build_front(
     router: Router,
     background: Background,
     closing: AsyncExitStack,
+    outermost: Filter | None = None,
+    innermost: Filter | None = None,
 ) -> Front:
+    """The last two are for a test server, which records requests and injects faults."""
     audit_refusal, audit = _audit_filters(options, closing)
     filters = [
+        outermost,
         partial(observing.observe, Meters(registry.resources)),
         partial(pacing.limit_time, options.request_timeout),
         _cors_filter(options.cors_allowed_origins),
@@ -36,6 +40,7 @@ async def build_front(
         partial(access.act_as_asked, registry.authorizer),
         partial(pacing.take_turn, await _gate(options, registry, background)),
         partial(access.authorize, registry.authorizer),
+        innermost,
     ]
     directives = "; ".join(options.strict_transport_security_directives)
     headers = [("Strict-Transport-Security", directives)] if directives else []
