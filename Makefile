@@ -1,12 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint benchmark lock
+.PHONY: run test lint benchmark lock compiled
 
-run: .venv/installed
+run: .venv/installed compiled
 	$(BIN)/pinnace up
 
-test: .venv/installed-dev
+test: .venv/installed-dev compiled
 	$(BIN)/pytest -n 3 --dist loadgroup
 
 lint: .venv/installed-dev
@@ -15,8 +15,12 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-benchmark: .venv/installed-dev
+benchmark: .venv/installed-dev compiled
 	$(BIN)/python -m benchmarks
+
+# As pip does for a wheel. Where Python is told to write no bytecode, each start would take twice as long.
+compiled: .venv/installed
+	@$(BIN)/python -m compileall -q src
 
 # Needs uv.
 lock:

@@ -40,9 +40,11 @@ async def _read(exchange: Exchange, accepted: tuple[str, ...], default: str) -> 
         if media not in accepted:
             raise unsupported_media(accepted)
     try:
-        return media, await exchange.request.read(BODY_BYTES)
+        data = await exchange.request.read(BODY_BYTES)
     except BodyTooLarge:
         raise errors.too_large(f"limit is {BODY_BYTES}") from None
+    exchange.call.step("Read the request body")
+    return media, data
 
 
 async def read_object(exchange: Exchange, resource: Resource, options_kind: str) -> changes.Body:

@@ -107,6 +107,7 @@ async def _list_answer(
 async def _get(exchange: Exchange, resource: Resource, view: View) -> Response:
     call = exchange.call
     record = await reading.get(call, resource, text_of(exchange.query, "resourceVersion"))
+    call.step("About to write a response")
     if call.subresource and isinstance(part := resource.parts[call.subresource], Scaling):
         record = Record.of(read_scale(resource, part, record.load()))
     return _object_answer(exchange, 200, view, record)

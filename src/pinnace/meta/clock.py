@@ -1,7 +1,7 @@
 """The time, and times and durations as the API writes them."""
 
 import time
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import lru_cache
 
 from pinnace.meta.durations import SECOND, duration_nanos
@@ -34,8 +34,8 @@ def _format(second: int) -> str:
 
 
 def micro_timestamp(moment: float | None = None) -> str:
-    moment = now() if moment is None else moment
-    return datetime.fromtimestamp(moment, UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+    seconds, micros = divmod(round((now() if moment is None else moment) * 1e6), 1_000_000)
+    return f"{_format(seconds)[:-1]}.{micros:06d}Z"
 
 
 def parse_time(text: str) -> float:

@@ -159,7 +159,7 @@ async def store(call: Call, resource: Resource, obj: Object, expected: Record | 
             if not obj["metadata"].pop("managedFields", None):
                 raise errors.unexplained(str(error)) from None
             return await store(call, resource, obj, expected)
-        call.step("Object stored")
+        call.step("Object stored in database")
     return (await strategy.present((record,)))[0]
 
 
