@@ -10,6 +10,7 @@ from pinnace.registry.call import Call
 from pinnace.registry.options import ListOptions, revision_of
 from pinnace.registry.paging import LATEST, ExpiredToken, read_token
 from pinnace.registry.resource import Resource
+from pinnace.registry.sieve import Sieve
 from pinnace.storage.errors import Expired
 from pinnace.storage.history import Event
 from pinnace.storage.record import Record
@@ -59,9 +60,7 @@ async def list_page(resource: Resource, options: ListOptions) -> Page:
     exact = options.match == "Exact" or (asked and options.limit and not options.match)
     limit = 0 if options.resource_version == "0" else options.limit
     try:
-        return await resource.collection.read(
-            selection, revision=asked if exact else None, limit=limit
-        )
+        return await Sieve(resource, selection).read(asked if exact else None, limit=limit)
     except Expired:
         raise errors.expired("The resourceVersion for the provided list is too old.") from None
 
@@ -74,9 +73,7 @@ async def _continue_list(resource: Resource, options: ListOptions) -> Page:
     at = None if revision <= LATEST else revision
     await _be_as_fresh_as(resource, str(at or ""))
     try:
-        return await resource.collection.read(
-            selection, revision=at, after=after, limit=options.limit
-        )
+        return await Sieve(resource, selection).read(at, after, options.limit)
     except Expired:
         raise ExpiredToken(after, selection.namespace) from None
 
@@ -114,9 +111,10 @@ async def _events(
     resource: Resource, options: ListOptions, revision: int
 ) -> AsyncGenerator[Sequence[Event], None]:
     collection, strategy = resource.collection, resource.strategy
+    sieve = Sieve(resource, options.selection)
     if options.initial_events:
         await _be_as_fresh_as(resource, str(revision))
-        page = collection.select(options.selection)
+        page = await sieve.read()
         revision = page.revision
         for start in range(0, len(page.records), _INITIAL_BATCH):
             records = await strategy.present(page.records[start : start + _INITIAL_BATCH])
@@ -125,14 +123,14 @@ async def _events(
         if options.bookmarks:
             yield [_bookmark(resource, revision, {INITIAL_EVENTS_END: "true"})]
     revision = revision or resource.registry.store.revision
-    stream = collection.watch(options.selection, revision, options.bookmarks, options.timeout)
+    stream = collection.watch(sieve.stored, revision, options.bookmarks, options.timeout)
     async with aclosing(aiter(stream)) as batches:
         async for batch in batches:
             if batch[-1].type == "BOOKMARK":
                 yield await _presented(resource, batch[:-1])
                 yield [_bookmark(resource, batch[-1].record.revision, {})]
             else:
-                yield await _presented(resource, batch)
+                yield await _presented(resource, await sieve.events(batch))
 
 
 async def _presented(resource: Resource, batch: Sequence[Event]) -> Sequence[Event]:

@@ -46,6 +46,8 @@ class Strategy(Form):
     compute: Callable[[], Awaitable[list[Object]]] | None = None
     # For a kind that a webhook converts: an object, and its type, in another apiVersion.
     convert_remotely: Callable[[Object, str], Awaitable[tuple[Type, Object]]] | None = None
+    # For such a kind, whose fields cannot be stored: the selectable ones of a served object.
+    served_fields: Callable[[Object], dict[str, str]] | None = None
 
     def __init__(self, resource: Resource) -> None:
         super().__init__(resource.api_version, resource.kind)
