@@ -7,8 +7,8 @@ import pytest
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from pinnace.auth.memo import Memo
 from pinnace.kinds.rbac.rules import uncovered
+from pinnace.meta.memo import Memo
 from pinnace.registry.call import Call
 from pinnace.registry.user import User
 from tests.auth.wired import bearing, put, wire

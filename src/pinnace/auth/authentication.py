@@ -9,8 +9,8 @@ from pinnace.auth.bearer import Tokens
 from pinnace.auth.certificate import subject_of
 from pinnace.auth.front_proxy import FrontProxy
 from pinnace.auth.login import Login, Rejected, authenticated
-from pinnace.auth.memo import Memo
 from pinnace.meta import clock, log, metrics
+from pinnace.meta.memo import Memo
 from pinnace.registry.user import ANONYMOUS, User
 from pinnace.transport.http import Connection, Request, header_tokens, wants_upgrade
 from pinnace.transport.tls import CaBundle

@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from pinnace.auth.authorization import NO_OPINION
-from pinnace.auth.memo import Memo
 from pinnace.auth.reviewer import Reviewer, Unanswered
 from pinnace.cel.errors import CompileError, EvalError
 from pinnace.codec import json
 from pinnace.meta import clock, log
+from pinnace.meta.memo import Memo
 from pinnace.meta.objects import Object
 from pinnace.meta.selectors import FieldSelector, LabelSelector
 from pinnace.meta.text import join_messages

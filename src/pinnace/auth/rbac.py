@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from pinnace.auth.authorization import NO_OPINION
-from pinnace.auth.memo import Memo
 from pinnace.kinds.core.accounts import account_username
 from pinnace.kinds.rbac.rules import GROUP, permits_path, permits_resource
+from pinnace.meta.memo import Memo
 from pinnace.meta.objects import Object, key_of
 from pinnace.meta.text import join_messages, quote
 from pinnace.registry.call import Call

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from pinnace.auth.login import Login, Rejected
-from pinnace.auth.memo import Memo
 from pinnace.auth.reviewer import Reviewer, Unanswered
 from pinnace.meta import clock
+from pinnace.meta.memo import Memo
 from pinnace.meta.objects import Object
 from pinnace.registry.form import Form
 from pinnace.registry.user import User

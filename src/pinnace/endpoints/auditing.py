@@ -1,7 +1,6 @@
 """The filter that makes audit events."""
 
 from collections.abc import Awaitable
-from functools import partial
 from ipaddress import ip_address
 from time import perf_counter
 from typing import Any
@@ -13,9 +12,12 @@ from pinnace.observe.audit import Auditor
 from pinnace.observe.audit_policy import Treatment
 from pinnace.registry.user import ANONYMOUS, User
 from pinnace.storage.record import Record
-from pinnace.transport.http import header_tokens
+from pinnace.transport.http import Upgrade, header_tokens
 
 _AGENT_CHARACTERS = 1024
+# Policies keep these at Metadata to keep their content out, and such a failure may quote it.
+_CONFIDENTIAL = ("secrets", "configmaps", "tokenreviews")
+_QUOTING_CODES = (400, 422, 500)
 
 
 async def audit(auditor: Auditor, inner: Handler, exchange: Exchange) -> Answer:
@@ -23,14 +25,22 @@ async def audit(auditor: Auditor, inner: Handler, exchange: Exchange) -> Answer:
     if treatment is None:
         return await inner(exchange)
     trail = _Trail(auditor, treatment, exchange)
-    arrival = trail.event("RequestReceived")
-    if arrival and not await auditor.confirm(arrival):
+    if not await trail.deliver("RequestReceived"):
         raise errors.internal("failed to store audit event")
-    exchange.on_end.append(partial(trail.record, "ResponseComplete"))
-    answer = await inner(exchange)
-    if exchange.is_long_running:
-        exchange.status = getattr(answer, "status", 101)
-        trail.record("ResponseStarted")
+    exchange.on_end.append(trail.end)
+    try:
+        answer = await inner(exchange)
+    except errors.ApiError as error:
+        exchange.failure = error
+        await trail.answered(error.code, whole=True)
+        raise
+    except Exception:
+        trail.last_stage = "Panic"
+        raise
+    if isinstance(answer, Upgrade):
+        await trail.answered(101, whole=False)
+    else:
+        await trail.answered(answer.status, whole=isinstance(answer.body, bytes))
     return answer
 
 
@@ -48,6 +58,10 @@ def audit_refusal(auditor: Auditor, inner: Handler, exchange: Exchange) -> Await
 
 
 class _Trail:
+    """The events of one request."""
+
+    last_stage = "ResponseComplete"  # empty once it is recorded
+
     def __init__(self, auditor: Auditor, treatment: Treatment, exchange: Exchange) -> None:
         self._auditor = auditor
         self._treatment = treatment
@@ -71,12 +85,27 @@ class _Trail:
         self._asked = call.namespace, call.name
 
     def record(self, stage: str) -> None:
-        if event := self.event(stage):
-            self._auditor.record(event)
+        if stage not in self._treatment.omitted_stages:
+            self._auditor.record(self._event(stage))
 
-    def event(self, stage: str) -> Object | None:
-        if stage in self._treatment.omitted_stages:
-            return None
+    async def deliver(self, stage: str) -> bool:
+        omitted = stage in self._treatment.omitted_stages
+        return omitted or await self._auditor.deliver(self._event(stage))
+
+    async def answered(self, status: int, whole: bool) -> None:
+        """A whole answer waits for a blocking back end. A stream, already flowing, does not."""
+        self._exchange.status = status
+        if self._exchange.is_long_running:
+            self.record("ResponseStarted")
+        if whole:
+            stage, self.last_stage = self.last_stage, ""
+            await self.deliver(stage)
+
+    def end(self) -> None:
+        if self.last_stage:
+            self.record(self.last_stage)
+
+    def _event(self, stage: str) -> Object:
         exchange, call = self._exchange, self._exchange.call
         event = self._head | {"stage": stage}
         if call.user is not exchange.sender:
@@ -105,25 +134,30 @@ class _Trail:
 
     def _outcome(self) -> Object:
         exchange, level = self._exchange, self._treatment.level
+        call, answered = exchange.call, exchange.sent
         status = exchange.failure.status() if exchange.failure else None
-        answered = exchange.sent
         if isinstance(answered, Record) and answered.data.startswith(b'{"kind":"Status"'):
             status = answered.load()
-        shown = {
-            name: value
-            for name, value in (status or {}).items()
-            if name not in ("kind", "apiVersion")
-        }
-        outcome = {"responseStatus": {"metadata": {}} | shown | {"code": exchange.status}}
-        if level != "Metadata" and exchange.call.plural and exchange.received:
-            outcome["requestObject"] = self._trimmed(exchange.received())
-        if level == "RequestResponse" and exchange.call.plural and (status or answered):
-            outcome["responseObject"] = status or self._trimmed(_load(answered))
+        shown = {"metadata": {}, **(status or {}), "code": exchange.status}
+        outcome: Object = {"responseStatus": shown}
+        if status:
+            del shown["kind"], shown["apiVersion"]
+        if level == "Metadata":
+            if call.plural in _CONFIDENTIAL and exchange.status in _QUOTING_CODES:
+                shown.pop("message", None)
+                shown.pop("details", None)
+        elif call.plural:
+            if exchange.received:
+                sent = exchange.received()
+                outcome["requestObject"] = sent if call.verb == "patch" else self._trimmed(sent)
+            if level == "RequestResponse" and (status or answered):
+                outcome["responseObject"] = status or self._trimmed(_load(answered))
         return outcome
 
     def _trimmed(self, value: Any) -> Any:
-        if self._treatment.omits_managed_fields and self._exchange.call.verb != "patch":
-            for obj in value.get("items") or (value,):
+        if self._treatment.omits_managed_fields:
+            listed = self._exchange.call.verb in ("list", "deletecollection")
+            for obj in value.get("items") or (value,) if listed else (value,):
                 obj.get("metadata", {}).pop("managedFields", None)
         return value
 

@@ -5,7 +5,7 @@ from time import perf_counter
 
 from pinnace.endpoints.exchange import Answer, Exchange, Handler
 from pinnace.meta import log
-from pinnace.observe.requests import Meters
+from pinnace.observe.requests import Meter, Meters
 from pinnace.observe.trace import SLOW_SECONDS, log_trace
 from pinnace.registry.changes import APPLY_PATCH
 from pinnace.transport.http import join_host_port
@@ -22,12 +22,12 @@ def observe(meters: Meters, inner: Handler, exchange: Exchange) -> Awaitable[Ans
     meter.under_way.value += 1
 
     def ended() -> None:
-        now = perf_counter()
-        seconds = now - exchange.started
+        seconds = perf_counter() - exchange.started
         meter.under_way.value -= 1
         meter.record(exchange.status, seconds, call.waited, exchange.size)
         if seconds > SLOW_SECONDS and not long_running:
-            log_trace(call, _facts(exchange, meter.labels[5]), exchange.started, now)
+            call.step(_last_step(exchange))
+            log_trace(call, _facts(exchange, meter), exchange.started)
         if log.verbose(3):
             _log_request(exchange, meter.labels[0], seconds)
 
@@ -35,7 +35,14 @@ def observe(meters: Meters, inner: Handler, exchange: Exchange) -> Awaitable[Ans
     return inner(exchange)
 
 
-def _facts(exchange: Exchange, scope: str) -> dict[str, str]:
+def _last_step(exchange: Exchange) -> str:
+    """A step that never finished has no name, so its time falls to this one."""
+    if exchange.failure:
+        return f"Failed with status {exchange.status}"
+    return "The client left" if exchange.status == 499 else "Writing http response done"
+
+
+def _facts(exchange: Exchange, meter: Meter) -> dict[str, str]:
     """The query is left out: an exec's holds the command."""
     request, call = exchange.request, exchange.call
     return {
@@ -44,10 +51,10 @@ def _facts(exchange: Exchange, scope: str) -> dict[str, str]:
         "client": request.connection.peer[0],
         "protocol": request.protocol,
         "resource": call.plural,
-        "scope": scope,
+        "scope": meter.labels[5],
         "url": request.path,
         "user-agent": request.headers.get("user-agent", ""),
-        "verb": request.method,
+        "verb": meter.labels[0],
     }
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pinnace.flowcontrol.flow import Flow
 from pinnace.flowcontrol.level import Level, Queuing
 from pinnace.flowcontrol.rules import covers, names_user
+from pinnace.meta.memo import Memo
 from pinnace.meta.metrics import gauge
 from pinnace.meta.objects import Object, dig, qualified
 from pinnace.registry.call import Call
@@ -17,7 +18,7 @@ SCHEMAS = "flowschemas.flowcontrol.apiserver.k8s.io"
 LEVELS = "prioritylevelconfigurations.flowcontrol.apiserver.k8s.io"
 BORROWING_SECONDS = 10
 _OBJECTS_PER_SEAT = 100
-_MOST_USERS = 8192
+_REMEMBERED_BYTES = 8 << 20
 _NOMINAL = gauge("apiserver_flowcontrol_nominal_limit_seats", "Seats of its own.", "priority_level")
 _CURRENT = gauge("apiserver_flowcontrol_current_limit_seats", "With borrowed.", "priority_level")
 
@@ -57,7 +58,7 @@ class FairGate(Gate):
         self._levels: dict[str, Level] = {}
         self._limits: dict[str, Object] = {}  # each level's spec.limited or spec.exempt
         self._rules: list[tuple[Object, Flow]] | None = None
-        self._rules_by_user: dict[tuple[str, tuple[str, ...]], list[tuple[Object, Flow]]] = {}
+        self._rules_by_user: Memo[object, list[tuple[Object, Flow]]] = Memo(_REMEMBERED_BYTES)
         # For the moment after someone has deleted the mandatory objects.
         self._unclassified = _fixed_flow("unclassified", seats)
         for name in (SCHEMAS, LEVELS):
@@ -104,10 +105,8 @@ class FairGate(Gate):
     def _rules_for(self, user: User) -> list[tuple[Object, Flow]]:
         if self._rules is None:
             self._rules = list(self._configure())
-        if len(self._rules_by_user) > _MOST_USERS:
-            self._rules_by_user.clear()
         own = [(rule, flow) for rule, flow in self._rules if names_user(rule, user)]
-        return self._rules_by_user.setdefault((user.name, user.groups), own)
+        return self._rules_by_user.remember((user.name, user.groups), own)
 
     def _configure(self) -> Iterator[tuple[Object, Flow]]:
         configurations = {each["metadata"]["name"]: each for each in self._load(LEVELS)}

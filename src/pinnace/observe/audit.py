@@ -1,55 +1,51 @@
 """Hands each audit event to the back ends."""
 
-from collections.abc import Sequence
+from asyncio import Future
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
-
-import orjson
 
 from pinnace.meta import log
 from pinnace.meta.metrics import counter
 from pinnace.meta.objects import Object
 from pinnace.observe.audit_policy import Policy
 
-_EVENTS = counter("apiserver_audit_event_total", "Audit events made.")
+_EVENTS = counter("apiserver_audit_event_total", "Audit events made.")[()]
 _ERRORS = counter("apiserver_audit_error_total", "Audit events that a back end lost.", "plugin")
+_REFUSED = counter(
+    "apiserver_audit_requests_rejected_total", "Requests refused, as they could not be recorded."
+)[()]
+
+# Whether a back end has taken an event. A future is for a request to wait on.
+Receipt = bool | Future[bool]
 
 
 class Sink(Protocol):
-    name: str
-
-    def send(self, event: bytes) -> None:
-        """Raises OSError."""
-
-    async def confirm(self, event: bytes) -> None:
-        """As `send`, and waits until the event is kept."""
+    def send(self, event: bytes) -> Receipt: ...
 
     async def close(self) -> None: ...
 
 
 class Backend(NamedTuple):
     sink: Sink
+    encode: Callable[[Object], bytes]
     strict: bool  # a request whose arrival cannot be recorded is refused
-    most_bytes: int  # a longer event goes without its objects; 0 for no limit
 
 
 class Auditor:
     def __init__(self, policy: Policy, backends: Sequence[Backend]) -> None:
         self.policy = policy
         self._backends = backends
-        self._lenient = [backend for backend in backends if not backend.strict]
-        self._strict = [backend.sink for backend in backends if backend.strict]
 
-    def record(self, event: Object) -> None:
-        _send(event, self._backends)
+    def record(self, event: Object) -> list[Receipt]:
+        _EVENTS.value += 1
+        return [sink.send(encode(event)) for sink, encode, _ in self._backends]
 
-    async def confirm(self, event: Object) -> bool:
-        """As `record`, but False if a strict back end did not keep the event."""
-        _send(event, self._lenient)
-        for sink in self._strict:
-            try:
-                await sink.confirm(orjson.dumps(event))
-            except OSError as error:
-                _report(sink, event, error)
+    async def deliver(self, event: Object) -> bool:
+        """As `record`, and waits for blocking back ends. False if the request must be refused."""
+        for receipt, backend in zip(self.record(event), self._backends, strict=True):
+            kept = receipt if isinstance(receipt, bool) else await receipt
+            if not kept and backend.strict and event["stage"] == "RequestReceived":
+                _REFUSED.value += 1
                 return False
         return True
 
@@ -58,22 +54,6 @@ class Auditor:
             await backend.sink.close()
 
 
-def _send(event: Object, backends: Sequence[Backend]) -> None:
-    _EVENTS[()].value += 1
-    whole = orjson.dumps(event)
-    for sink, _, most_bytes in backends:
-        try:
-            sink.send(_cut(event) if 0 < most_bytes < len(whole) else whole)
-        except OSError as error:
-            _report(sink, event, error)
-
-
-def _report(sink: Sink, event: Object, error: OSError) -> None:
-    _ERRORS[(sink.name,)].value += 1
-    log.error("An audit event was lost", plugin=sink.name, auditID=event["auditID"], err=error)
-
-
-def _cut(event: Object) -> bytes:
-    rest = {name: value for name, value in event.items() if not name.endswith("Object")}
-    annotations = event.get("annotations", {}) | {"audit.k8s.io/truncated": "true"}
-    return orjson.dumps(rest | {"annotations": annotations})
+def report_loss(plugin: str, count: int, why: object) -> None:
+    _ERRORS[(plugin,)].value += count
+    log.error("Audit events were lost", plugin=plugin, count=count, err=str(why))

@@ -1,45 +1,41 @@
-"""The metrics in Prometheus' text format. Slow to import."""
+"""The metrics in Prometheus' text format.
+
+A scrape of 22,000 lines holds the loop for 260 ms through prometheus_client, which builds and
+escapes the labels of every bucket anew. Here that is done once for each series.
+"""
 
 from collections.abc import Iterator
+from functools import cache
 from itertools import accumulate
-
-from prometheus_client import Metric, ProcessCollector, generate_latest
-from prometheus_client.registry import Collector
 
 from pinnace.meta.metrics import FAMILIES, Distribution, Family, Number
 
-
-class _Families(Collector):
-    def __init__(self, prefix: str) -> None:
-        self._prefix = prefix
-
-    def collect(self) -> Iterator[Metric]:
-        for name, family in sorted(FAMILIES.items()):
-            if name.startswith(self._prefix) and (metric := _metric(name, family)).samples:
-                yield metric
-        if not self._prefix:
-            yield from ProcessCollector(registry=None).collect()
+_ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n"})
 
 
 def render(prefix: str = "") -> bytes:
     """Of the metrics whose names begin so."""
-    return generate_latest(_Families(prefix))
+    lines: list[str] = []
+    for name, family in sorted(FAMILIES.items()):
+        if name.startswith(prefix) and (samples := list(_samples(name, family))):
+            lines += f"# HELP {name} {family.about}\n# TYPE {name} {family.kind}\n", *samples
+    return "".join(lines).encode()
 
 
-def _metric(name: str, family: Family[Number] | Family[Distribution]) -> Metric:
-    if family.kind != "counter":
-        metric = Metric(name, family.about, family.kind)
-    else:  # the library would add _total to a counter's name that lacks it
-        kind = "counter" if name.endswith("_total") else "unknown"
-        metric = Metric(name.removesuffix("_total"), family.about, kind)
+def _samples(name: str, family: Family[Number] | Family[Distribution]) -> Iterator[str]:
     for values, series in family.read() if family.read else family.items():
-        labels = dict(zip(family.labels, values, strict=True))
+        pairs = sorted(zip(family.labels, values, strict=True))
+        each = "".join([f'{label}="{value.translate(_ESCAPES)}",' for label, value in pairs])
+        labels = each and f"{{{each[:-1]}}}"
         if isinstance(series, Distribution):
-            bounds = [f"{bound:g}" for bound in series.bounds] + ["+Inf"]
-            for bound, count in zip(bounds, accumulate(series.counts), strict=True):
-                metric.add_sample(f"{name}_bucket", labels | {"le": bound}, count)
-            metric.add_sample(f"{name}_sum", labels, series.sum)
-            metric.add_sample(f"{name}_count", labels, sum(series.counts))
+            buckets = zip(_spelt(tuple(series.bounds)), accumulate(series.counts), strict=True)
+            yield "".join([f'{name}_bucket{{{each}le="{le}"}} {n}\n' for le, n in buckets])
+            yield f"{name}_sum{labels} {series.sum}\n{name}_count{labels} {sum(series.counts)}\n"
         else:
-            metric.add_sample(name, labels, series.value if isinstance(series, Number) else series)
-    return metric
+            yield f"{name}{labels} {series.value if isinstance(series, Number) else series}\n"
+
+
+@cache
+def _spelt(bounds: tuple[float, ...]) -> list[str]:
+    """As Go spells them, since queries match on the text."""
+    return [*(f"{bound:g}" for bound in bounds), "+Inf"]

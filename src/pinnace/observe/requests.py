@@ -1,7 +1,9 @@
 """The metrics of requests."""
 
+import re
 from typing import NamedTuple
 
+from pinnace.meta.memo import Memo
 from pinnace.meta.metrics import Distribution, Number, counter, gauge, histogram
 from pinnace.registry.call import Call
 from pinnace.registry.resource import ResourceTable
@@ -44,7 +46,7 @@ _METHODS = {
     "deletecollection": "DELETE", "connect": "CONNECT",
 }  # fmt: skip
 _PLAIN_PATHS = ("/healthz", "/livez", "/readyz", "/metrics", "/version")
-_MOST_REMEMBERED = 4096
+_REMEMBERED_BYTES = 4 << 20
 
 
 class Meter(NamedTuple):
@@ -72,7 +74,7 @@ class Meter(NamedTuple):
 class Meters:
     def __init__(self, table: ResourceTable) -> None:
         self._table = table
-        self._known: dict[tuple[object, ...], Meter] = {}
+        self._known: Memo[tuple[object, ...], Meter] = Memo(_REMEMBERED_BYTES)
         table.on_change(self._known.clear)
 
     def of(self, call: Call, verb: str, dry_run: bool, long_running: bool) -> Meter:
@@ -81,13 +83,11 @@ class Meters:
             not call.name, not call.namespace, dry_run,
         )  # fmt: skip
         if (meter := self._known.get(key)) is None:
-            if len(self._known) > _MOST_REMEMBERED:
-                self._known.clear()
             labels, mode = self._labels(call, _METHODS.get(verb, "other")), "All" * dry_run
             kind = "readOnly" if labels[0] in ("GET", "LIST") else "mutating"
             under_way = _LONG_RUNNING[labels] if long_running else _IN_FLIGHT[(kind,)]
             durations = _DURATION[(*labels, mode)], _OWN_DURATION[labels]
-            meter = self._known[key] = Meter(labels, mode, under_way, *durations, {})
+            meter = self._known.remember(key, Meter(labels, mode, under_way, *durations, {}))
         return meter
 
     def _labels(self, call: Call, method: str) -> tuple[str, ...]:
@@ -98,7 +98,8 @@ class Meters:
             return method, "", "", "", path, "", "" if path else "apiserver"
         named = call.group, call.version, call.plural, call.subresource
         if resource.deprecation:
-            _DEPRECATED[(*named, "")].value = 1
+            removed = re.findall(r"unavailable in v([\d.]+)", resource.deprecation)
+            _DEPRECATED[(*named, "" if resource.custom else "".join(removed))].value = 1
         one = call.name or call.verb == "create"
         scope = "resource" if one else "namespace" if call.namespace else "cluster"
         return method, *named, scope, "apiserver"

@@ -1,14 +1,19 @@
 """Checks ID tokens against the issuers that are configured."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from pinnace.auth import jwt
 from pinnace.auth.login import Login, Rejected
-from pinnace.auth.oidc.claims import ClaimRules
-from pinnace.auth.oidc.provider import Provider
 from pinnace.meta import clock
 from pinnace.meta.text import quote_all
+
+if TYPE_CHECKING:
+    from pinnace.auth.oidc.claims import ClaimRules
+    from pinnace.auth.oidc.provider import Provider
 
 _EARLY_SECONDS = 60  # by which the provider's clock may be ahead
 _RECHECK_SECONDS = 60

@@ -4,6 +4,7 @@ _GO = "it tunes the Go server"
 _CACHE = "every object is in memory"
 _NO_PROFILER = "there is no profiler to expose"
 _OFF = "its feature is off"
+_EXACT = "an emulated release serves only its own APIs"
 
 # Accepted and logged. Each gives why ignoring it is harmless.
 WITHOUT_EFFECT = {
@@ -65,6 +66,8 @@ REFUSED = {
     "allow-metric-labels-manifest": "label values are always bounded, and cannot be chosen",
     "authorization-policy-file": "there is no ABAC authorizer; use RBAC",
     "egress-selector-config-file": "outgoing calls cannot be tunnelled",
+    "emulation-forward-compatible": _EXACT,
+    "runtime-config-emulation-forward-compatible": _EXACT,
     "enable-garbage-collector": "deletion always honours propagation policies",
     "enable-logs-handler": "the machine's logs are never served",
     "etcd-servers-overrides": "all resources live in one etcd cluster",
