@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from pinnace.storage.errors import Expired, Stale
+from pinnace.storage.errors import Expired, Stale, TooLarge
 from pinnace.storage.store import Limits
 from tests.storage.things import drain, fields_of, keys, save, thing, told, until, where
 
@@ -49,6 +49,13 @@ async def test_a_deletion_gives_the_last_state_at_its_own_revision(store, things
     assert last.load()["metadata"]["resourceVersion"] == str(last.revision)
     assert last.load()["spec"] == record.load()["spec"]
     assert things.get("x") is None
+
+
+async def test_an_object_too_large_for_etcd_is_refused_everywhere(things):
+    await save(things, "fits", "x" * 1_500_000)
+    for size in (1_600_000, 2_500_000):
+        with pytest.raises(TooLarge):
+            await save(things, "large", "x" * size)
 
 
 async def test_racing_increments_lose_nothing(things):

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pinnace.kinds.catalog import strategy_for
-from pinnace.meta import log
 from pinnace.meta.objects import Object
 from pinnace.registry.registry import Registry
 from pinnace.registry.resource import Resource
@@ -65,20 +64,13 @@ def _backend(options: Storage, folder: Callable[[], Path], encryption: Encryptio
 
 
 def etcd_backend(options: Storage, encryption: Encryption) -> EtcdBackend:
-    try:
-        from pinnace.storage.etcd.backend import EtcdBackend
-        from pinnace.storage.etcd.client import Credentials
-        from pinnace.storage.etcd.layout import Layout
-    except ModuleNotFoundError as missing:
-        raise OptionError(f"--etcd-servers needs {missing.name}: install pinnace[etcd]") from None
-    if bool(options.etcd_certfile) != bool(options.etcd_keyfile):
-        raise OptionError("--etcd-certfile and --etcd-keyfile must be given together")
-    for url in options.etcd_servers:
-        if url.startswith("http://") and (options.etcd_cafile or options.etcd_certfile):
-            log.warning("etcd is reached without TLS, as its URL is not https", url=url)
-    credentials = Credentials(options.etcd_cafile, options.etcd_keyfile, options.etcd_certfile)
+    from pinnace.server.etcd_tls import tls_by_url
+    from pinnace.storage.etcd.backend import EtcdBackend
+    from pinnace.storage.etcd.layout import Layout
+
     layout = Layout(options.etcd_prefix, encryption, adopt, options.storage_media_type != PROTOBUF)
-    return EtcdBackend(options.etcd_servers, credentials, layout, options.etcd_compaction_interval)
+    tls_for = tls_by_url(options)
+    return EtcdBackend(options.etcd_servers, tls_for, layout, options.etcd_compaction_interval)
 
 
 def adopt(obj: Object) -> tuple[Object, Strings]:

@@ -42,3 +42,10 @@ class OutcomeUnknown(StorageError):
 
     def __init__(self, message: str) -> None:
         ApiError.__init__(self, 504, "Timeout", f"Timeout: {message}", {})
+
+
+class NoSpace(OutcomeUnknown):
+    """etcd is over its quota. It says so too of the write that took it there, which it stores."""
+
+    def __init__(self, message: str) -> None:
+        ApiError.__init__(self, 500, "", message)

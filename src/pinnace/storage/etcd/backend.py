@@ -17,7 +17,7 @@ from pinnace.storage.etcd.client import (
     READ_SECONDS,
     Client,
     Compacted,
-    Credentials,
+    TlsFor,
     compare_and_swap,
     pb,
 )
@@ -37,9 +37,9 @@ class EtcdBackend(Backend):
     shared = True
 
     def __init__(
-        self, urls: Sequence[str], credentials: Credentials, layout: Layout, compaction: float = 0
+        self, urls: Sequence[str], tls_for: TlsFor, layout: Layout, compaction: float = 0
     ) -> None:
-        self._urls, self._credentials = urls, credentials
+        self._urls, self._tls_for = urls, tls_for
         self._layout, self.encryption = layout, layout.encryption
         self._compaction = compaction
         self._loops: set[asyncio.Task[None]] = set()
@@ -54,12 +54,12 @@ class EtcdBackend(Backend):
 
     async def open(self, store: Store) -> None:
         self._store = store
-        self.client = Client(self._urls, self._credentials, self._watch_anew)
+        self.client = Client(self._urls, self._tls_for, self._watch_anew)
         try:
             await self.client.revision(_START_SECONDS)
             store.begin(*await self._load())
         except BaseException:
-            await self.client.close()
+            self.client.close()
             raise
         _spawn(self._loops, self._follow_forever())
         _spawn(self._loops, self._check_forever())
@@ -73,7 +73,7 @@ class EtcdBackend(Backend):
         for task in self._loops:
             task.cancel()
         await asyncio.wait(self._loops | self._work)
-        await self.client.close()
+        self.client.close()
 
     # Writing
 
@@ -304,6 +304,10 @@ class EtcdBackend(Backend):
         for name, collection in self._store.collections.items():
             known = collection.unreadable.items()
             collection.unreadable = {key: why for key, why in known if (name, key) in unreadable}
+        present = {
+            (name, r.key) for name in {name for name, _ in self.newer} for r in records[name]
+        }
+        self.newer = {place: fields for place, fields in self.newer.items() if place in present}
         return revision, records
 
 

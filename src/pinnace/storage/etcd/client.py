@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import asyncio
 import math
+import os
+import ssl
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from contextlib import aclosing
+from functools import partial
 from time import monotonic
 from typing import Any
-
-import grpc
-from grpc import ChannelConnectivity, StatusCode
+from urllib.parse import urlsplit
 
 from pinnace.codec.messages import message_classes
-from pinnace.storage.errors import OutcomeUnknown, StorageError, TooLarge, Unavailable
+from pinnace.storage.errors import NoSpace, OutcomeUnknown, StorageError, TooLarge, Unavailable
+from pinnace.storage.etcd.grpc import CallError, Code, Connection
 
 pb = message_classes("etcd", "etcdserverpb", "mvccpb")
 
@@ -25,80 +26,97 @@ _RANGE_SECONDS = 60.0
 _RANGE_KEYS = 2000
 _LEASE_REUSES = 1000
 
-# A member that has lost its leader then refuses, instead of letting a watch fall silent.
-_NEED_LEADER = (("hasleader", "true"),)
-_PASSING = (
-    StatusCode.UNAVAILABLE, StatusCode.DEADLINE_EXCEEDED, StatusCode.CANCELLED, StatusCode.UNKNOWN,
-    StatusCode.INTERNAL,
-)  # fmt: skip
-_CHANNEL_OPTIONS = (
-    ("grpc.enable_http_proxy", 0),
-    ("grpc.enable_retries", 0),
-    ("grpc.initial_reconnect_backoff_ms", 100),
-    ("grpc.max_reconnect_backoff_ms", 1000),
-    ("grpc.max_receive_message_length", -1),
-    ("grpc.use_local_subchannel_pool", 1),
-)
+_PASSING = (Code.UNAVAILABLE, Code.DEADLINE_EXCEEDED, Code.CANCELLED, Code.UNKNOWN, Code.INTERNAL)
 _METHODS = {
-    "KV/Range": "Range",
-    "KV/Txn": "Txn",
-    "KV/Compact": "Compaction",
-    "Lease/LeaseGrant": "LeaseGrant",
+    "Range": (b"/etcdserverpb.KV/Range", pb.RangeResponse),
+    "Txn": (b"/etcdserverpb.KV/Txn", pb.TxnResponse),
+    "Compaction": (b"/etcdserverpb.KV/Compact", pb.CompactionResponse),
+    "LeaseGrant": (b"/etcdserverpb.Lease/LeaseGrant", pb.LeaseGrantResponse),
 }
+_WATCH = b"/etcdserverpb.Watch/Watch"
+
+# Asked for each new connection, which thus takes up renewed certificates. Raises OSError.
+TlsFor = Callable[[str], ssl.SSLContext | None]
 
 
 class Compacted(StorageError):
     """etcd does not have the revision that was asked for."""
 
 
-@dataclass(frozen=True)
-class Credentials:
-    ca: Path | None = None
-    key: Path | None = None
-    certificate: Path | None = None
-
-    def read(self) -> list[bytes | None]:
-        try:
-            return [p.read_bytes() if p else None for p in (self.ca, self.key, self.certificate)]
-        except OSError as error:
-            raise StorageError(f"cannot read {error.filename}: {error.strerror}") from None
-
-
 class _Member:
-    def __init__(self, url: str, pems: list[bytes | None]) -> None:
-        self.url, self.pems = url, pems
-        scheme, _, address = url.rstrip("/").rpartition("://")
-        target = f"unix:{address}" if scheme == "unix" else f"dns:///{address}"
-        if scheme == "https" or (not scheme and any(pems)):
-            secure = grpc.ssl_channel_credentials(*pems)
-            self.channel = grpc.aio.secure_channel(target, secure, _CHANNEL_OPTIONS)
-        else:
-            self.channel = grpc.aio.insecure_channel(target, _CHANNEL_OPTIONS)
-        self.methods: dict[str, Any] = {
-            message: self.channel.unary_unary(f"/etcdserverpb.{path}", *_coders(message))
-            for path, message in _METHODS.items()
-        }
-        self.watch: Any = self.channel.stream_stream("/etcdserverpb.Watch/Watch", *_coders("Watch"))
+    def __init__(self, url: str, tls_for: TlsFor) -> None:
+        self.url = url
+        self._tls_for = tls_for
+        self._connection: Connection | None = None
+        self._dialing: asyncio.Task[None] | None = None
+
+    @property
+    def connected(self) -> bool:
+        return self._connection is not None and self._connection.usable
+
+    async def connection(self) -> Connection:
+        if not self.connected:
+            if self._dialing is None or self._dialing.done():
+                self._dialing = asyncio.create_task(self._dial())
+            await asyncio.shield(self._dialing)
+        if not (self._connection and self._connection.usable):
+            raise CallError(Code.UNAVAILABLE, "it closed the connection at once")
+        return self._connection
+
+    async def call(self, method: str, request: Any, timeout: float) -> Any:
+        path, response = _METHODS[method]
+        connection = await self.connection()
+        try:
+            return response.FromString(
+                await connection.call(path, request.SerializeToString(), timeout)
+            )
+        except CallError as error:
+            if error.code == Code.DEADLINE_EXCEEDED:
+                connection.retire()  # a machine that has vanished closes nothing
+            raise
+
+    def close(self) -> None:
+        if self._dialing:
+            self._dialing.cancel()
+        if self._connection:
+            self._connection.close()
+
+    async def _dial(self) -> None:
+        if self._connection:
+            self._connection.retire()
+        loop = asyncio.get_running_loop()
+        where = urlsplit(self.url if "://" in self.url else f"//{self.url}")
+        try:
+            tls = self._tls_for(self.url)
+            make = partial(Connection, where.netloc or "localhost", tls is not None)
+            async with asyncio.timeout(ATTEMPT_SECONDS):
+                if where.scheme == "unix":
+                    opened = await loop.create_unix_connection(make, where.netloc + where.path)
+                else:
+                    host, port = str(where.hostname), where.port or 0
+                    opened = await loop.create_connection(make, host, port, ssl=tls)
+        except OSError as error:
+            raise CallError(Code.UNAVAILABLE, _reason(error)) from None
+        self._connection = opened[1]
 
 
-def _coders(message: str) -> tuple[Any, Any]:
-    request, response = getattr(pb, f"{message}Request"), getattr(pb, f"{message}Response")
-    return request.SerializeToString, response.FromString
+def _reason(error: OSError) -> str:
+    if isinstance(error, ssl.SSLError) or (error.errno or 0) <= 0:
+        return str(error) or "no connection in time"
+    return os.strerror(error.errno or 0)
 
 
 class Client:
     def __init__(
-        self, urls: Sequence[str], credentials: Credentials, on_failover: Callable[[], None]
+        self, urls: Sequence[str], tls_for: TlsFor, on_failover: Callable[[], None]
     ) -> None:
         self._on_failover = on_failover
-        self._credentials = credentials
-        pems = credentials.read()
-        self._members = [_Member(url, pems) for url in urls]  # the first is in use
+        self._members = [_Member(url, tls_for) for url in urls]  # the first is in use
         self._lease = (0.0, 0.0, 0, 0)  # for which TTL, until when, how many more times, its ID
 
-    async def close(self) -> None:
+    def close(self) -> None:
         for member in self._members:
-            await member.channel.close()
+            member.close()
 
     async def revision(self, patience: float = READ_SECONDS) -> int:
         """Linearizable: no write acknowledged before this call has a later revision."""
@@ -143,41 +161,32 @@ class Client:
 
     async def txn(self, request: Any) -> Any:
         """Sent once. A second try could meet the first one's result, and take it for a conflict."""
-        if self._members[0].channel.get_state() is not ChannelConnectivity.READY:
+        while not self._members[0].connected:
             await self.revision()  # finds a member that answers
         member = self._members[0]
         try:
-            return await member.methods["Txn"](
-                request, timeout=WRITE_SECONDS, metadata=_NEED_LEADER
-            )
-        except grpc.aio.AioRpcError as error:
-            if error.code() not in _PASSING:
+            return await member.call("Txn", request, WRITE_SECONDS)
+        except CallError as error:
+            if error.code not in _PASSING:
                 self._lease = (0.0, 0.0, 0, 0)  # somebody may have revoked it
                 raise _refusal(error) from None
-            await self._leave(member)
-            if error.details() == "etcdserver: no leader":
-                raise Unavailable(_trouble(member, error)) from None
+            self._leave(member)
             why = _trouble(member, error)
+            if str(error) == "etcdserver: no leader":  # said before anything is proposed
+                raise Unavailable(why) from None
             raise OutcomeUnknown(f"the write may or may not have been stored: {why}") from None
 
-    async def watch(self, revision: int) -> AsyncGenerator[Any, None]:
+    async def watch(self, revision: int) -> AsyncGenerator[list[Any], None]:
         """Every key's events from this revision on, until the member fails."""
         member = self._members[0]
         everything = pb.WatchCreateRequest(key=b"\0", range_end=b"\0", start_revision=revision)
-        call = member.watch(metadata=_NEED_LEADER)
+        request = pb.WatchRequest(create_request=everything).SerializeToString()
         try:
-            await call.write(pb.WatchRequest(create_request=everything))
-            async for response in call:
-                if response.compact_revision:
-                    raise Compacted(f"etcd has compacted up to {response.compact_revision}")
-                if response.canceled:
-                    raise StorageError(f"etcd refused to watch: {response.cancel_reason}")
-                if response.events:
-                    yield response.events
-        except (grpc.aio.AioRpcError, asyncio.InvalidStateError):
-            await self._leave(member)
-        finally:
-            call.cancel()
+            async with aclosing((await member.connection()).stream(_WATCH, request)) as batches:
+                async for messages in batches:
+                    yield [event for message in messages for event in _events(message)]
+        except CallError:
+            self._leave(member)
 
     async def _read(self, method: str, request: Any, timeout: float, patience: float) -> Any:
         """For what is harmless to repeat."""
@@ -185,39 +194,44 @@ class Client:
         while True:
             member = self._members[0]
             try:
-                return await member.methods[method](request, timeout=timeout, metadata=_NEED_LEADER)
-            except grpc.aio.AioRpcError as error:
-                if error.code() not in _PASSING:
+                return await member.call(method, request, timeout)
+            except CallError as error:
+                if error.code not in _PASSING:
                     raise _refusal(error) from None
-                await self._leave(member)
+                self._leave(member)
                 if monotonic() >= deadline:
                     raise Unavailable(_trouble(member, error)) from None
             await asyncio.sleep(0.05)
 
-    async def _leave(self, member: _Member) -> None:
-        if member is not self._members[0]:
-            return
-        self._members.append(self._members.pop(0))
-        if len(self._members) > 1:
+    def _leave(self, member: _Member) -> None:
+        if member is self._members[0] and len(self._members) > 1:
+            self._members.append(self._members.pop(0))
             self._on_failover()
-        failing = member.channel.get_state() is ChannelConnectivity.TRANSIENT_FAILURE
-        if failing and (pems := self._credentials.read()) != member.pems:  # they were renewed
-            self._members[-1] = _Member(member.url, pems)
-            await member.channel.close(grace=WRITE_SECONDS)
 
 
-def _trouble(member: _Member, error: grpc.aio.AioRpcError) -> str:
-    return f"etcd at {member.url} is unavailable: {' '.join(str(error.details()).split())}"
+def _events(message: bytes) -> Any:
+    response = pb.WatchResponse.FromString(message)
+    if response.compact_revision:
+        raise Compacted(f"etcd has compacted up to {response.compact_revision}")
+    if response.canceled:
+        raise StorageError(f"etcd refused to watch: {response.cancel_reason}")
+    return response.events
 
 
-def _refusal(error: grpc.aio.AioRpcError) -> StorageError:
-    details = error.details() or error.code().name
-    if error.code() is StatusCode.OUT_OF_RANGE:
+def _trouble(member: _Member, error: CallError) -> str:
+    return f"etcd at {member.url} is unavailable: {error}"
+
+
+def _refusal(error: CallError) -> StorageError:
+    details = str(error) or f"etcd answered with gRPC status {error.code}"
+    if error.code == Code.OUT_OF_RANGE:
         return Compacted(details)
     if "request is too large" in details or "larger than max" in details:
         return TooLarge()
     if "too many requests" in details or "lease not found" in details:
         return Unavailable(details)
+    if "database space exceeded" in details:
+        return NoSpace(details)
     return StorageError(details)
 
 
