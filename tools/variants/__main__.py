@@ -25,6 +25,7 @@ def parse_arguments() -> argparse.Namespace:
     add("-m", default="", metavar="TEXT", help='variants, by text: "update: spec.ports"')
     add("--sample", type=int, default=0, metavar="N", help="only N variants of each seed")
     add("--seed", type=int, default=0, help="draws another sample")
+    add("--fields", type=int, default=1, metavar="N", help="change N fields at once")
     add("--show", type=int, default=10, metavar="N", help="sorts of disagreement for each seed")
     add("--print", action="store_true", help="print the reference's answers, and ask no other")
     add("--count", action="store_true", help="only count the variants")
@@ -59,7 +60,7 @@ def main() -> int:
     with ExitStack() as servers:
         server = cache(lambda kind: servers.enter_context(cluster.start(kind)))
         for seed in seeds:
-            variants = choose(seed, options.m, options.sample, options.seed)
+            variants = choose(seed, options.m, options.sample, options.seed, options.fields)
             tried += len(variants)
             if options.count:
                 print(f"{seed.title}: {len(variants)}")

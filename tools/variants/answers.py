@@ -2,24 +2,25 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import orjson
 
-from tests.support.api import normalise
+from tests.support.api import VOLATILE_KEYS, normalise
 
 _STRUCTURED_VALUE = re.compile(r"(?:Invalid|Duplicate|Unsupported) value: (?=\[*\{)")
 _EMPTY_VALUE = re.compile(r"(?<= value: )(?:null|\[\]|\{\})")
 _SYNTAX_ERROR = re.compile(r"ERROR: <input>:[-0-9:]+ Syntax error: .*")
+_AGE = re.compile(r'(?<=")(?:[0-9]+[smhdy]){1,2}(?=")')
 _decoder = json.JSONDecoder()
 
 
 def lines_of(code: int, warnings: Sequence[str], body: bytes) -> set[str]:
-    content = orjson.loads(body)
+    content = orjson.loads(normalise(body.decode()))
     lines = {f"code {code}", *(f"warning {normalise(text)}" for text in warnings)}
     if code < 300:
-        lines.update(_leaves(normalise(content), ""))
+        _add_leaves(lines, _with_row(content), "")
     elif code == 422 and (causes := content.get("details", {}).get("causes")):
         lines.update(
             f"cause {cause.get('field')} {cause.get('reason')}: {_wording(cause['message'])}"
@@ -39,17 +40,33 @@ def _wording(message: str) -> str:
     return str(normalise(message.partition("\n")[0]))
 
 
-def _leaves(value: Any, path: str) -> Iterator[str]:
+def _with_row(content: Any) -> Any:
+    """A Table that holds its object becomes that object, with the cells under their headings."""
+    if content.get("kind") != "Table" or not any(row.get("object") for row in content["rows"]):
+        return content
+    [row] = content["rows"]
+    headings = (column["name"] for column in content["columnDefinitions"])
+    cells = dict(zip(headings, row.pop("cells"), strict=False))
+    return row.pop("object") | {"row": row | cells}
+
+
+def _add_leaves(lines: set[str], value: Any, path: str) -> None:
     if isinstance(value, dict) and value:
         for name, member in value.items():
-            yield from _leaves(member, f"{path}.{name}")
+            if name != "description":
+                shown = f"<{name}>" if member and name in VOLATILE_KEYS else member
+                _add_leaves(lines, shown, f"{path}.{name}")
     elif isinstance(value, list) and value:
         for index, item in enumerate(value):
-            is_entry = path.endswith(".managedFields")
-            step = f"{item.get('manager')}/{item.get('subresource', '')}" if is_entry else index
-            yield from _leaves(item, f"{path}[{step}]")
+            step = index
+            if path.endswith(".managedFields"):
+                step = f"{item.get('manager')}/{item.get('subresource', '')}"
+            elif path.endswith(("resourceRules", "nonResourceRules")):
+                step = orjson.dumps(item, option=orjson.OPT_SORT_KEYS).decode()
+            _add_leaves(lines, item, f"{path}[{step}]")
     else:
-        yield f"{path} = {orjson.dumps(value).decode()}"
+        text = orjson.dumps(value).decode()
+        lines.add(f"{path} = {_AGE.sub('<age>', text) if path.startswith('.row') else text}")
 
 
 def relative(lines: set[str], baseline: set[str]) -> list[str]:

@@ -10,7 +10,7 @@ import orjson
 
 from tests.support.cluster import Cluster
 from tools.variants import answers
-from tools.variants.edits import UNCHANGED
+from tools.variants.edits import UNCHANGED, Mix
 from tools.variants.plan import Variant, variants_of
 from tools.variants.seed import Seed
 from tools.variants.trial import Trial
@@ -25,13 +25,32 @@ class Disagreement(NamedTuple):
     pinnace: list[str]
 
 
-def choose(seed: Seed, text: str = "", count: int = 0, draw: int = 0) -> list[Variant]:
+def choose(
+    seed: Seed, text: str = "", count: int = 0, draw: int = 0, fields: int = 1
+) -> list[Variant]:
     """The variants that mention `text`, or a sample of `count` of them, after the unchanged."""
+    chance = random.Random(f"{draw} {seed.title}")
     found = [variant for variant in variants_of(seed) if text in str(variant)]
-    if count and count < len(found):
-        drawn = set(random.Random(f"{draw} {seed.title}").sample(range(len(found)), count))
-        found = [v for index, v in enumerate(found) if index in drawn or v.edit is UNCHANGED]
-    return found
+    drawn = set(chance.sample(range(len(found)), min(count or len(found), len(found))))
+    chosen = (
+        _mixed(found, index, fields, chance)
+        for index, variant in enumerate(found)
+        if index in drawn or variant.edit is UNCHANGED
+    )
+    return list({str(variant): variant for variant in chosen}.values())
+
+
+def _mixed(found: Sequence[Variant], index: int, fields: int, chance: random.Random) -> Variant:
+    """With more edits, mostly of fields near its own, as those are the likeliest to interact."""
+    verb, edit = found[index]
+    if fields == 1 or edit is UNCHANGED or verb == "select":
+        return found[index]
+    edits = [edit]
+    for _ in range(fields - 1):
+        reach = chance.choice((25, 100, len(found)))
+        near = found[max(index - reach, 0) : index + reach]
+        edits.append(chance.choice([each.edit for each in near if each.verb == verb]))
+    return Variant(verb, Mix(edits))
 
 
 def reference_answers(

@@ -3,6 +3,7 @@
 import re
 from base64 import b64encode
 from collections.abc import Iterator, Sequence
+from functools import reduce
 from typing import Any, NamedTuple
 
 import orjson
@@ -33,6 +34,19 @@ _SCALARS: dict[Shape, Sequence[Any]] = {
 _ADDRESSES = ("192.0.2.77", "192.0.2.077", "::ffff:192.0.2.77", "2001:DB8::0:7", "2001:db8::7")
 _SPECIAL_ADDRESSES = ("0.0.0.0", "127.0.0.9", "169.254.0.9", "224.0.0.9")
 _RANGES = ("192.0.2.0/28", "192.0.2.7/28", "192.0.02.0/28", "2001:DB8::/64", "2001:db8::/64")
+# By field name, what means something there though the type lists no choices.
+_WORDS = {
+    "status": ("True", "False", "Unknown"),
+    "operator": ("In", "NotIn", "Exists", "DoesNotExist"),
+    "reason": ("Completed", "NodeLost", "PodInitializing", "SchedulingGated"),
+    "apiGroup": ("rbac.authorization.k8s.io", "*"),
+    "name": ("a.b", "Upper", "7", "x" * 63, "x" * 254),
+}
+_KEYS = ("other", "example.com/other", "", _BAD_NAME, "x" * 300)
+_RESOURCES = (
+    "cpu", "memory", "storage", "ephemeral-storage", "hugepages-1Gi", "pods", "requests.memory",
+    "count/pods", "kubernetes.io/other",
+)  # fmt: skip
 _METADATA = {"name", "generateName", "namespace", "labels", "annotations", "finalizers"}
 
 
@@ -55,7 +69,7 @@ class Edit(NamedTuple):
         for step, following in zip(self.path, self.path[1:], strict=False):
             if _at(holder, step) is None:
                 _put(holder, step, [] if isinstance(following, int) else {})
-            holder = holder[step]
+            holder = holder[min(step, len(holder) - 1) if isinstance(step, int) else step]
         last = self.path[-1]
         present = _at(holder, last)
         if self.change == "set":
@@ -67,6 +81,18 @@ class Edit(NamedTuple):
             if self.change == "rename":
                 holder[self.value] = present
         return result
+
+
+class Mix(NamedTuple):
+    """Several edits at once, for the rules that tie one field to another."""
+
+    edits: Sequence[Edit]
+
+    def __str__(self) -> str:
+        return " & ".join(map(str, self.edits))
+
+    def apply(self, original: Object) -> Object:
+        return reduce(lambda changed, edit: edit.apply(changed), self.edits, original)
 
 
 UNCHANGED = Edit((), "unchanged")
@@ -97,7 +123,9 @@ def edits_of(
     elif of.shape is Shape.MAP:
         yield from _map_edits(of, value, path, reach)
     else:
-        yield from (Edit(path, "set", v) for v in _scalars(of, value, choices) if v != value)
+        words = _WORDS.get(str(path[-1]), ()) if of.shape is Shape.STRING and not choices else ()
+        tried = (*_scalars(of, value, choices), *words)
+        yield from (Edit(path, "set", each) for each in tried if each != value)
 
 
 def _struct_edits(of: Type, value: Object | None, path: Path, reach: int) -> Iterator[Edit]:
@@ -106,7 +134,7 @@ def _struct_edits(of: Type, value: Object | None, path: Path, reach: int) -> Ite
     reach -= value is None
     for name, member in of.members.items():
         held = (value or {}).get(name)
-        if of.name.endswith(".ObjectMeta") and name not in _METADATA:
+        if of.name.endswith(".ObjectMeta") and name not in _METADATA and held is None:
             continue
         if (held is not None or reach > 0) and (path or name not in ("kind", "apiVersion")):
             yield from edits_of(member.type, held, (*path, name), reach, _choices(of, name))
@@ -127,7 +155,7 @@ def _list_edits(
 def _map_edits(of: Type, value: Object | None, path: Path, reach: int) -> Iterator[Edit]:
     assert of.items
     sample = _SCALARS.get(of.items.shape, ([] if of.items.shape is Shape.LIST else {},))[0]
-    for key in ("other", "example.com/other", "", _BAD_NAME, "x" * 300):
+    for key in _KEYS + (_RESOURCES if of.items.shape is Shape.QUANTITY else ()):
         yield Edit((*path, key), "set", sample)
     for key, item in (value or {"other": None}).items():
         yield from edits_of(of.items, item, (*path, key), reach)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from pinnace.schema import facts
 from pinnace.schema.model import Shape, Type
-from tools.variants.edits import UNCHANGED, Edit, Path, edits_of
+from tools.variants.edits import UNCHANGED, Edit, Mix, Path, edits_of
 from tools.variants.seed import Seed
 
 BEFORE_IT_EXISTS = ("create", "create by update")
@@ -22,7 +22,7 @@ _ELSEWHERE = (
 
 class Variant(NamedTuple):
     verb: str  # create, update, apply, select, table, delete ... or a subresource
-    edit: Edit
+    edit: Edit | Mix
 
     def __str__(self) -> str:
         return f"{self.verb}: {self.edit}"

@@ -26,6 +26,7 @@ class Seed:
     only: Sequence[str] = ()  # dotted paths to vary, where another seed covers the rest
     skip: Sequence[str] = ()  # dotted paths not to vary; `*` is any one step
     needs: Sequence["Seed"] = ()  # created first, each with its status
+    namespace_labels: Mapping[str, str] = field(default_factory=dict)
     facets: Mapping[str, str] = field(default_factory=dict)  # subresource: the path varied there
     post_to: str = ""  # for a kind that is only sent to a subresource: "pods/seed/eviction"
     settled: Callable[[Object], object] = bool  # whether the server has finished with the object
@@ -60,7 +61,9 @@ class Seed:
     def fingerprint(self) -> str:
         """Changes with anything that could change an answer."""
         parts = [self.title, self.body, self.status, [need.fingerprint for need in self.needs]]
-        return hashlib.sha256(orjson.dumps([*parts, *self.pending.items()])).hexdigest()[:12]
+        return hashlib.sha256(
+            orjson.dumps([*parts, *self.pending.items(), *self.namespace_labels.items()])
+        ).hexdigest()[:12]
 
 
 def all_seeds() -> list[Seed]:

@@ -12,7 +12,7 @@ import orjson
 from pinnace.meta.objects import Object, dig
 from tests.support.cluster import Cluster
 from tools.variants.answers import lines_of, relative
-from tools.variants.edits import UNCHANGED, Edit
+from tools.variants.edits import UNCHANGED, Edit, Mix
 from tools.variants.plan import BEFORE_IT_EXISTS, Variant
 from tools.variants.seed import Seed
 
@@ -22,8 +22,8 @@ _JSON = {
     "User-Agent": "variants",
 }
 _APPLY = _JSON | {"Content-Type": "application/apply-patch+yaml"}
-_TABLE = _JSON | {"Accept": "application/json;as=Table;v=v1;g=meta.k8s.io"}
-_AGE = re.compile(rb'"(?:[0-9]+[smhdy]){1,2}"')
+_TABLE = _JSON | {"Accept": "application/json;as=Table;v=v1;g=meta.k8s.io,application/json"}
+_DRY_RUN = "?dryRun=All&includeObject=Object"  # so one answer has both the object and its row
 _PLAIN = r"(?!null$)[-\w./:]*"
 
 
@@ -31,6 +31,15 @@ class Reply(NamedTuple):
     code: int
     warnings: list[str]
     body: bytes
+
+
+def _less_generated_name(reply: Reply, sent: Object) -> Reply:
+    prefix = dig(sent, "metadata", "generateName")
+    if not prefix or dig(sent, "metadata", "name"):
+        return reply
+    generated = re.compile(f"(?<={re.escape(prefix[:58])})[b-z2-9]{{5}}(?![b-z])")
+    warnings = [generated.sub("#####", warning) for warning in reply.warnings]
+    return Reply(reply.code, warnings, generated.sub("#####", reply.body.decode()).encode())
 
 
 class SeedRefused(Exception):
@@ -58,11 +67,14 @@ class Trial:
             return sorted(baseline)
         return relative(lines_of(*self._try(*variant)), baseline)
 
-    def _try(self, verb: str, edit: Edit) -> Reply:
+    def _try(self, verb: str, edit: Edit | Mix) -> Reply:
         seed = self._seed
         if verb in BEFORE_IT_EXISTS:
             method, path = ("POST", seed.collection) if verb == "create" else ("PUT", seed.item)
-            return self._send(method, f"{path}?dryRun=All", edit.apply(seed.object))
+            listed = seed.resource and "list" in seed.resource.verbs
+            body = edit.apply(seed.object)
+            reply = self._send(method, path + _DRY_RUN, body, _TABLE if listed else _JSON)
+            return _less_generated_name(reply, body)
         self._live = self._live or self._create(seed)
         if verb == "apply":
             path = f"{seed.item}?dryRun=All&fieldManager=applier&force=true"
@@ -70,15 +82,15 @@ class Trial:
         if verb == "delete":
             return self._send("DELETE", f"{seed.item}?dryRun=All")
         if verb == "table":
-            reply = self._send("GET", f"{seed.item}?includeObject=None", headers=_TABLE)
-            return reply._replace(body=_AGE.sub(b'"<age>"', reply.body))
+            return self._send("GET", f"{seed.item}?includeObject=None", headers=_TABLE)
         if verb == "select":
             return self._select(self._live, [str(step) for step in edit.path])
-        path = seed.item + ("" if verb == "update" else f"/{verb}") + "?dryRun=All"
-        reply = self._send("PUT", path, edit.apply(self._live | seed.pending))
+        path = seed.item + ("" if verb == "update" else f"/{verb}") + _DRY_RUN
+        headers = _TABLE if verb in ("update", "status") else _JSON
+        reply = self._send("PUT", path, edit.apply(self._live | seed.pending), headers)
         if reply.code == 409:  # one of the server's own controllers has written to it
             self._live = self._expect("GET", seed.item)
-            reply = self._send("PUT", path, edit.apply(self._live | seed.pending))
+            reply = self._send("PUT", path, edit.apply(self._live | seed.pending), headers)
         return reply
 
     def _select(self, live: Object, path: list[str]) -> Reply:
@@ -96,7 +108,8 @@ class Trial:
 
     @contextmanager
     def _surroundings(self) -> Iterator[None]:
-        self._send("POST", "/api/v1/namespaces", {"metadata": {"name": "{ns}"}})
+        meta = {"name": "{ns}", "labels": dict(self._seed.namespace_labels)}
+        self._send("POST", "/api/v1/namespaces", {"metadata": meta})
         account = Seed("v1", "ServiceAccount", {"metadata": {"name": "default"}})
         self._send("POST", account.collection, account.object)
         try:

@@ -59,13 +59,12 @@ class _Standard(NamedTuple):
 class _Policy(NamedTuple):
     standards: Mapping[str, _Standard]  # by mode
     errors: list[FieldError]
-
-    @property
-    def demands(self) -> dict[str, _Standard]:
-        return {mode: each for mode, each in self.standards.items() if each.level != "privileged"}
+    demands: Mapping[str, _Standard]  # the standards that forbid something
 
 
-def _read(settings: Field, prefix: str, defaults: Mapping[str, _Standard]) -> _Policy:
+def _read(
+    settings: Field, prefix: str, defaults: Mapping[str, _Standard]
+) -> tuple[dict[str, _Standard], list[FieldError]]:
     """A level that cannot be read is enforced at its strictest, and otherwise ignored."""
     standards, problems = {}, []
     for mode in _MODES:
@@ -82,7 +81,7 @@ def _read(settings: Field, prefix: str, defaults: Mapping[str, _Standard]) -> _P
             if not known:
                 problems.append(version.invalid('must be "latest" or "v1.x"'))
         standards[mode] = standard
-    return _Policy(standards, problems)
+    return standards, problems
 
 
 def _is_stricter(one: _Standard, other: _Standard) -> bool:
@@ -134,10 +133,11 @@ class PodSecurity(Plugin):
         chosen = given.get(f"{_PREFIX}enforce") in _LEVELS and f"{_PREFIX}warn" not in given
         if chosen and _is_stricter(enforce, warn):
             version = warn.version if f"{_PREFIX}warn-version" in given else enforce.version
-            standards = {**standards, "warn": _Standard(enforce.level, version)}
+            standards["warn"] = _Standard(enforce.level, version)
         if len(self._policies) > 1000:
             self._policies.clear()
-        policy = self._policies[labels] = _Policy(standards, problems)
+        demands = {mode: each for mode, each in standards.items() if each.level != "privileged"}
+        policy = self._policies[labels] = _Policy(standards, problems, demands)
         return policy
 
     async def validate(self, attempt: Attempt) -> None:
@@ -175,7 +175,7 @@ class PodSecurity(Plugin):
         if enforce:
             notes[f"{_PREFIX}enforce-policy"] = str(policy.standards["enforce"])
         else:
-            demands.pop("enforce", None)
+            demands = {mode: each for mode, each in demands.items() if mode != "enforce"}
         if not demands:
             return
         by_standard = {standard: standard.verdict(pod) for standard in set(demands.values())}

@@ -71,8 +71,6 @@ class _Subject:
 
 def violations(pod: Object, level: str, minor: int) -> list[Violation]:
     """`pod` may be a template."""
-    if level == "privileged":
-        return []
     subject, strict = _Subject(pod, minor), level == "restricted"
     # Windows has no capabilities, seccomp or privilege escalation to restrict.
     linux = minor < 25 or dig(subject.spec, "os", "name") != "windows"

@@ -15,11 +15,6 @@ def strategy_for(resource: Resource) -> Strategy:
 
         return OlderVersionStrategy(resource)
     module = re.sub("(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", resource.kind).lower()
-    try:
-        found = import_module(f"pinnace.kinds.{package}.{module}")
-    except ModuleNotFoundError as missing:  # until every kind has its module
-        if not f"pinnace.kinds.{package}.{module}".startswith(missing.name or "?"):
-            raise
-        return Strategy(resource)
+    found = import_module(f"pinnace.kinds.{package}.{module}")
     strategy: Strategy = getattr(found, f"{resource.kind}Strategy")(resource)
     return strategy

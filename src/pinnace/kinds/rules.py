@@ -5,6 +5,7 @@ from typing import Any
 
 from pinnace.meta import names
 from pinnace.meta.checks import immutable, named, one_of
+from pinnace.meta.errors import bad_request
 from pinnace.meta.fields import Errors, Field, FieldError
 from pinnace.meta.objects import Object, dig
 
@@ -56,6 +57,13 @@ _url_path = names.pattern_rule(None, "Invalid path", r"[A-Za-z0-9/\-._~%!$&'()*+
 def raise_generation(obj: Object, old: Object) -> None:
     """For a change that `generation_follows` would not see."""
     obj["metadata"]["generation"] = old["metadata"].get("generation", 0) + 1
+
+
+def not_by_namespace(path: str) -> str:
+    """For the field selectors of a kind that refuses to be selected by its empty namespace."""
+    if path == "metadata.namespace":
+        raise bad_request(f"field label not supported: {path}")
+    return path
 
 
 def cell(path: str, absent: Any = "") -> Callable[[Object], Any]:

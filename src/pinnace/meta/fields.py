@@ -48,7 +48,11 @@ class Field:
     def __iter__(self) -> Iterator[Field]:
         """The items of a list."""
         for index, item in enumerate(self.value or ()):
-            yield self.child(index, item)
+            child = _new(Field)
+            child.value = item
+            child._parent = self
+            child._step = index
+            yield child
 
     def __bool__(self) -> bool:
         return bool(self.value)

@@ -131,16 +131,20 @@ def path_segment(name: str) -> Sequence[str]:
     return ()
 
 
+_has_port_characters = re.compile("[-a-z0-9]+").fullmatch
+_has_letter = re.compile("[a-z]").search
+
+
 def port_name(name: str) -> Sequence[str]:
     problems = []
     if byte_length(name) > 15:
         problems.append("must be no more than 15 characters")
-    if not re.fullmatch("[-a-z0-9]+", name):
+    if not _has_port_characters(name):
         problems.append("must contain only alpha-numeric characters (a-z, 0-9), and hyphens (-)")
-    if not re.search("[a-z]", name):
+    if not _has_letter(name):
         problems.append("must contain at least one letter (a-z)")
     if "--" in name:
         problems.append("must not contain consecutive hyphens")
-    if name.startswith("-") or name.endswith("-"):
+    if name.strip("-") != name:
         problems.append("must not begin or end with a hyphen")
     return problems

@@ -2,6 +2,7 @@
 
 import json
 
+from pinnace.meta.objects import Object
 from tools.variants.seed import Seed
 from tools.variants.seeds.core import CONDITION, TIME
 
@@ -32,6 +33,14 @@ ANNOTATIONS = {
     "current-metrics": [{"type": "Pods", "pods": {"metricName": "a", "currentAverageValue": "2"}}],
 }
 
+
+def reading(metric: Object) -> Object:
+    (_, kind), (member, source) = metric.items()
+    current = {"value": "2", "averageValue": "500m", "averageUtilization": 40}
+    return {"type": kind, member: {k: v for k, v in source.items() if k != "target"}
+                                  | {"current": current}}
+
+
 SEEDS = [
     Seed("autoscaling/v2", KIND, {"spec": {**SPEC, "behavior": {"scaleDown": {
         "policies": [{"type": "Pods", "value": 1, "periodSeconds": 60}],
@@ -41,12 +50,16 @@ SEEDS = [
             {"type": "Resource", "resource": {"name": "cpu", "current": {"averageValue": "1"}}}],
     }, skip=["spec.metrics"]),
     *(Seed("autoscaling/v2", KIND, {"spec": {**SPEC, "metrics": [metric]}}, metric["type"],
-           only=["spec.metrics", "spec.minReplicas"]) for metric in METRICS),
+           only=["spec.metrics", "spec.minReplicas", "status.currentMetrics"],
+           status={"desiredReplicas": 1, "currentMetrics": [reading(metric)]})
+      for metric in METRICS),
     Seed("autoscaling/v1", KIND, {"spec": {**SPEC, "targetCPUUtilizationPercentage": 60}}, status={
         "currentReplicas": 2, "desiredReplicas": 3, "currentCPUUtilizationPercentage": 75,
     }),
     Seed("autoscaling/v1", KIND, {"spec": SPEC, "metadata": {"annotations": {
         f"autoscaling.alpha.kubernetes.io/{name}": json.dumps(value)
         for name, value in ANNOTATIONS.items()
-    }}}, "annotated", only=["metadata.annotations", "spec", "status"]),
+    }}}, "annotated", only=["metadata.annotations", "spec", "status"],
+         # Its row is made from the v1 form, in which a reading with no average has one of 0.
+         skip=["status.currentCPUUtilizationPercentage"]),
 ]

@@ -17,6 +17,10 @@ SEEDS = [
     Seed("v1", "ConfigMap", {
         "data": {"a": "text"}, "binaryData": {"other": "/wA="}, "immutable": True,
     }, "immutable", skip=["metadata"]),
+    Seed("v1", "ConfigMap", {"metadata": {"generation": 2, "ownerReferences": [
+        {"apiVersion": "v1", "kind": "Pod", "name": "web", "uid": "other", "controller": True},
+        {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web", "uid": "2"},
+    ]}}, "owned", only=["metadata.ownerReferences", "metadata.generation"]),
     Seed("v1", "Secret", {"data": {"a": "/wA="}, "stringData": {"b": "text"}}),
     Seed("v1", "Secret", {"data": {"a": "/wA="}, "immutable": True}, "immutable",
          skip=["metadata"]),
@@ -84,6 +88,8 @@ SEEDS = [
         "allocatable": {"cpu": "3", "hugepages-2Mi": "4Mi"}, "conditions": [CONDITION],
         "addresses": [{"type": "InternalIP", "address": "127.3.0.1"}],
         "nodeInfo": {"kubeletVersion": "v1.34.0", "swap": {"capacity": 1}},
+        "daemonEndpoints": {"kubeletEndpoint": {"Port": 10250}},
+        "runtimeHandlers": [{"name": "runc", "features": {"userNamespaces": True}}],
         "config": {"active": {"configMap": {
             "namespace": "a", "name": "b", "kubeletConfigKey": "c", "uid": "d",
             "resourceVersion": "1"}}},

@@ -14,5 +14,6 @@ class TokenReviewStrategy(Review):
         # The token is read as it would be in a header: up to a space, less a line's end.
         token = spec["token"].rstrip().partition(" ")[0]
         status = await self.registry.token_reviewer.review(token, spec.get("audiences", ()))
-        carried = {"error": attempt.obj["status"].get("error", "")}  # as the real server echoes it
-        return attempt.obj | {"status": carried | status}
+        # As on the real server, what the review does not set is echoed, but for the verdict.
+        sent = attempt.obj["status"] | {"authenticated": False}
+        return attempt.obj | {"status": sent | {name: v for name, v in status.items() if v}}

@@ -26,10 +26,12 @@ def _target_text(metric: Object, reading: Object) -> str:
     target, current = metric[member]["target"], reading.get(member, {}).get("current", {})
     by_resource = member in ("resource", "containerResource")
     prefix = f"{metric[member]['name']}: " if by_resource else ""
+    absent = "<nil>" if member in reading else _UNKNOWN  # a reading may lack the amount asked for
     if "averageValue" in target or member == "pods":
         suffix = " (avg)" if member in ("object", "external") else ""
-        return f"{prefix}{current.get('averageValue', _UNKNOWN)}/{target['averageValue']}{suffix}"
+        now = current.get("averageValue", _UNKNOWN if suffix else absent)
+        return f"{prefix}{now}/{target.get('averageValue', '<nil>')}{suffix}"
     if not by_resource:
-        return f"{current.get('value', _UNKNOWN)}/{target.get('value', '<nil>')}"
+        return f"{current.get('value', absent)}/{target.get('value', '<nil>')}"
     now = f"{current['averageUtilization']}%" if "averageUtilization" in current else _UNKNOWN
     return f"{prefix}{now}/{target['averageUtilization']}%"

@@ -73,7 +73,10 @@ class CronJobStrategy(Workload):
         if old is None or cron_job["spec"] != old["spec"]:
             yield from job_spec_warnings(Field(cron_job)["spec"]["jobTemplate"]["spec"])
         if "TZ" in cron_job["spec"]["schedule"]:
-            yield "cannot use TZ or CRON_TZ in spec.schedule, use timeZone instead"
+            yield (
+                "cannot use TZ or CRON_TZ in spec.spec.schedule, use timeZone instead, see https://"
+                "kubernetes.io/docs/concepts/workloads/controllers/cron-jobs/ for more details"
+            )
 
 
 def _validate_schedule(spec: Field, old: str) -> Iterator[FieldError]:

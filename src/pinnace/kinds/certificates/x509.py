@@ -6,7 +6,16 @@ from base64 import b64decode
 from collections.abc import Iterator
 from typing import NamedTuple
 
-_BLOCKS = re.compile(rb"^-----BEGIN ([^\n-]*)-----[ \t\r]*\n([^-]*)-----END \1-----", re.M).findall
+_BLOCKS = re.compile(
+    rb"^-----BEGIN ([^\n-]*)-----[ \t\r]*\n((?:[^\n:]*:[^\n]*\n){0,20}+)([^-]*)-----END \1-----",
+    re.M,
+).findall
+
+
+class _Block(NamedTuple):
+    label: str
+    der: bytes = b""
+    has_headers: bool = False
 
 
 class Requester(NamedTuple):
@@ -20,7 +29,7 @@ def parse_request(encoded: str | None) -> Requester:
     from cryptography import x509
     from cryptography.exceptions import UnsupportedAlgorithm
 
-    label, der = next(_blocks(encoded), ("", b""))
+    label, der, _ = next(_blocks(encoded), _Block(""))
     if label != "CERTIFICATE REQUEST":
         raise ValueError("PEM block type must be CERTIFICATE REQUEST")
     try:
@@ -41,19 +50,22 @@ def check_certificates(encoded: str) -> None:
     found = list(_blocks(encoded))
     if not found:
         raise ValueError("must contain at least one CERTIFICATE PEM block")
-    for label, der in found:
+    for label, der, has_headers in found:
         if label != "CERTIFICATE":
             raise ValueError(f'only CERTIFICATE PEM blocks are allowed, found "{label}"')
+        if has_headers:
+            raise ValueError("no PEM block headers are permitted")
         try:
             x509.load_der_x509_certificate(der)
         except (ValueError, x509.InvalidVersion):
             raise ValueError("x509: malformed certificate") from None
 
 
-def _blocks(encoded: str | None) -> Iterator[tuple[str, bytes]]:
+def _blocks(encoded: str | None) -> Iterator[_Block]:
     """As Go reads PEM: a block that is not base64 is passed over."""
-    for label, body in _BLOCKS(b64decode(encoded or "")):
+    for label, headers, body in _BLOCKS(b64decode(encoded or "")):
         try:
-            yield label.decode(errors="replace"), b64decode(b"".join(body.split()), validate=True)
+            der = b64decode(b"".join(body.split()), validate=True)
         except binascii.Error:
             continue
+        yield _Block(label.decode(errors="replace"), der, bool(headers))

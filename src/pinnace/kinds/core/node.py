@@ -7,7 +7,7 @@ from pinnace.codec.canonical import canonical
 from pinnace.codec.errors import DecodeError
 from pinnace.kinds.core.pods.tolerations import validate_taint_effect
 from pinnace.kinds.core.resources import round_resources, validate_quantity
-from pinnace.kinds.rules import NONE
+from pinnace.kinds.rules import NONE, not_by_namespace
 from pinnace.meta import names
 from pinnace.meta.addresses import cidr_warnings, is_dual_stack, legacy_cidr, parse_cidr
 from pinnace.meta.checks import named
@@ -59,6 +59,9 @@ class NodeStrategy(Strategy):
         Column("Kernel-Version", _info("kernelVersion"), wide=True),
         Column("Container-Runtime", _info("containerRuntimeVersion"), wide=True),
     )
+
+    def stored_field(self, path: str) -> str:
+        return super().stored_field(not_by_namespace(path))
 
     def default(self, node: Object) -> None:
         spec, status = node["spec"], node["status"]

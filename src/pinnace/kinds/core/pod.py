@@ -100,8 +100,7 @@ class PodStrategy(Strategy):
                 "cannot be set until all schedulingGates have been cleared"
             )
         if notes.value:
-            yield from annotations.validate_seccomp_agreement(notes.value, spec)
-            yield from annotations.validate_app_armor_agreement(notes.value, spec)
+            yield from annotations.validate_profile_agreement(notes.value, spec)
 
     def _validate_spec(self, pod: Object, old: Object | None) -> Errors:
         def validate(spec: Field) -> list[FieldError]:
@@ -109,7 +108,7 @@ class PodStrategy(Strategy):
             if "serviceAccountName" not in spec.value:
                 errors += _tokens_without_account(spec)
             for kind in resize.LISTS:
-                for container in spec[kind]:
+                for container in spec[kind] if kind in spec.value else ():
                     errors += validate_image_spelling(container)
             return errors
 

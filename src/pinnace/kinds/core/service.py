@@ -7,7 +7,8 @@ from pinnace.kinds.core.services import spec as specs
 from pinnace.kinds.core.services import validation
 from pinnace.kinds.core.services.allocation import Allocator
 from pinnace.kinds.rules import NONE, balancer_addresses, cell, labels_text
-from pinnace.meta import names
+from pinnace.meta import log, names
+from pinnace.meta.errors import ApiError
 from pinnace.meta.fields import Errors
 from pinnace.meta.objects import Object
 from pinnace.registry.attempt import Attempt
@@ -28,8 +29,10 @@ def _external_addresses(service: Object) -> str:
 
 def _ports(service: Object) -> str:
     shown = (
-        f"{p['port']}{':' if 'nodePort' in p else ''}{p.get('nodePort', '')}/{p['protocol']}"
-        for p in service["spec"].get("ports", ())
+        (
+            "{port}:{nodePort}/{protocol}" if port.get("nodePort", 0) > 0 else "{port}/{protocol}"
+        ).format_map(port)
+        for port in service["spec"].get("ports", ())
     )
     return ",".join(shown) or NONE
 
@@ -91,3 +94,10 @@ class ServiceStrategy(Strategy):
 
     async def deleted(self, call: Call, service: Object) -> None:
         await self.allocator.release(service)
+        meta = service["metadata"]
+        endpoints = self.registry.client("v1", "endpoints")
+        try:
+            await endpoints.delete(meta["name"], meta["namespace"], admit=False)
+        except ApiError as error:
+            if error.reason != "NotFound":
+                log.error(f"cannot delete the Endpoints of {call.key(True)}: {error.message}")

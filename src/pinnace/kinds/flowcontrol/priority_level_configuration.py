@@ -11,6 +11,7 @@ from pinnace.meta.objects import Object
 from pinnace.registry.columns import AGE, NAME, Column
 
 _QUEUING = {"queues": 64, "handSize": 8, "queueLengthLimit": 50}
+_ZERO_SHARES = "flowcontrol.k8s.io/v1beta3-preserve-zero-concurrency-shares"
 _MOST_QUEUES = 10_000_000
 _HASH_BITS = 60
 
@@ -40,6 +41,8 @@ class PriorityLevelConfigurationStrategy(FlowControlStrategy):
     def validate(self, level: Object, old: Object | None) -> Iterator[FieldError]:
         spec, name = Field(level)["spec"], level["metadata"].get("name")
         kind, limited, exempt = spec["type"], spec["limited"], spec["exempt"]
+        if _ZERO_SHARES in (annotations := Field(level)["metadata"]["annotations"]):
+            yield annotations.forbidden(f"annotation '{_ZERO_SHARES}' is forbidden")
         if (name == "exempt") != (kind.value == "Exempt"):
             yield kind.invalid("must be 'Exempt' if and only if `name` is 'exempt'")
         yield from one_of(kind, ("Exempt", "Limited"))

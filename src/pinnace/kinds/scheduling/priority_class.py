@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from pinnace.kinds.core.pods.spec import validate_preemption_policy
+from pinnace.kinds.core.pods.rules import validate_preemption_policy
 from pinnace.meta import errors
 from pinnace.meta.checks import immutable
 from pinnace.meta.fields import Field, FieldError

@@ -86,7 +86,14 @@ def validate_annotation_changes(annotations: Field, old: Object) -> Iterator[Fie
                 yield annotations.key(key).forbidden(f"may not {verb} mirror pod annotation")
 
 
-def validate_seccomp_agreement(annotations: Object, spec: Field) -> Iterator[FieldError]:
+def validate_profile_agreement(annotations: Object, spec: Field) -> Errors:
+    """Where a profile is given both as an annotation and as a field."""
+    if not any(key.startswith((POD_SECCOMP, CONTAINER_SECCOMP, APP_ARMOR)) for key in annotations):
+        return ()
+    return (*_seccomp_agreement(annotations, spec), *_app_armor_agreement(annotations, spec))
+
+
+def _seccomp_agreement(annotations: Object, spec: Field) -> Iterator[FieldError]:
     keyed = [(CONTAINER_SECCOMP + c.value["name"], c) for c in container_fields(spec)]
     for key, holder in ((POD_SECCOMP, spec), *keyed):
         if key in annotations:
@@ -95,7 +102,7 @@ def validate_seccomp_agreement(annotations: Object, spec: Field) -> Iterator[Fie
             yield from _agreement(holder["securityContext"]["seccompProfile"], text, "seccomp")
 
 
-def validate_app_armor_agreement(annotations: Object, spec: Field) -> Iterator[FieldError]:
+def _app_armor_agreement(annotations: Object, spec: Field) -> Iterator[FieldError]:
     if dig(spec.value, "os", "name") == "windows":
         return
     for container in container_fields(spec):

@@ -8,11 +8,11 @@ from pinnace.kinds.core.pods.rules import (
     Surroundings,
     is_sidecar,
     lasting_containers,
+    member_chosen,
+    member_named,
 )
 from pinnace.kinds.core.pods.security import validate_container_security
-from pinnace.kinds.rules import required_choice
 from pinnace.meta import names
-from pinnace.meta.checks import required_name
 from pinnace.meta.fields import Errors, Field, FieldError
 
 _NOT_EPHEMERAL = (
@@ -23,11 +23,11 @@ _NOT_EPHEMERAL = (
 
 def _common(container: Field, around: Surroundings) -> list[FieldError]:
     values = container.value
-    errors = list(required_name(container["name"], names.dns_label))
+    errors = list(member_named(container, "name", names.dns_label))
     if "image" not in values:
         errors.append(container["image"].required())
-    errors += required_choice(
-        container["terminationMessagePolicy"], ("File", "FallbackToLogsOnError")
+    errors += member_chosen(
+        container, "terminationMessagePolicy", ("File", "FallbackToLogsOnError")
     )
     if "ports" in values:
         errors += network.validate_ports(container["ports"])
@@ -39,7 +39,7 @@ def _common(container: Field, around: Surroundings) -> list[FieldError]:
         errors += volumes.validate_mounts(container, around)
     if "volumeDevices" in values:
         errors += volumes.validate_devices(container, around)
-    errors += required_choice(container["imagePullPolicy"], ("Always", "IfNotPresent", "Never"))
+    errors += member_chosen(container, "imagePullPolicy", ("Always", "IfNotPresent", "Never"))
     if values["resources"]:
         errors += requirements.validate_requirements(container["resources"], around.spec)
     if "resizePolicy" in values:

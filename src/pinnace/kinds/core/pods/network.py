@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
-from pinnace.kinds.rules import required_choice
+from pinnace.kinds.core.pods.rules import member_chosen
 from pinnace.meta import names
-from pinnace.meta.addresses import legacy_ip
+from pinnace.meta.addresses import PROTOCOLS, legacy_ip
 from pinnace.meta.checks import between, named
 from pinnace.meta.fields import Field, FieldError
 from pinnace.meta.text import byte_length
@@ -24,8 +24,8 @@ def validate_ports(ports: Field) -> Iterator[FieldError]:
     for port in ports:
         values = port.value
         if "name" in values:
-            if problems := named(port["name"], names.port_name):
-                yield from problems
+            if problems := names.port_name(values["name"]):
+                yield from map(port["name"].invalid, problems)
             elif values["name"] in seen:
                 yield port["name"].duplicate()
             seen.add(values["name"])
@@ -35,7 +35,7 @@ def validate_ports(ports: Field) -> Iterator[FieldError]:
             yield port["containerPort"].required()
         if "hostPort" in values:
             yield from between(port["hostPort"], 1, 65535)
-        yield from required_choice(port["protocol"], ("SCTP", "TCP", "UDP"))
+        yield from member_chosen(port, "protocol", PROTOCOLS)
 
 
 def host_port_conflicts(containers: Iterable[Field]) -> Iterator[FieldError]:

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from pinnace.kinds.core.pods.rules import Rule
+from pinnace.kinds.core.pods.rules import Rule, member_chosen
 from pinnace.meta import names
-from pinnace.meta.checks import between, named, not_negative, one_of, positive, required
+from pinnace.meta.checks import between, named, not_negative, positive, required
 from pinnace.meta.fields import Errors, Field, FieldError
 from pinnace.meta.objects import Object
 
@@ -29,7 +29,7 @@ def _port(action: Field) -> Errors:
 
 def _http_get(action: Field) -> Iterator[FieldError]:
     yield from _port(action)
-    yield from one_of(action["scheme"], ("HTTP", "HTTPS"))
+    yield from member_chosen(action, "scheme", ("HTTP", "HTTPS"))
     for header in action.value.get("httpHeaders", ()):
         yield from named(action.child("httpHeaders", header["name"]), _header_name)
 

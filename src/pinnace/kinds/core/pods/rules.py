@@ -1,9 +1,10 @@
 """Ways through a pod's spec that its rules share."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import NamedTuple
 
-from pinnace.meta.checks import named, one_of
+from pinnace.kinds.rules import required_choice
+from pinnace.meta.checks import named, one_of, required_name
 from pinnace.meta.fields import Errors, Field, FieldError
 from pinnace.meta.names import NameRule
 from pinnace.meta.objects import Object
@@ -60,6 +61,20 @@ def name_rule(rule: NameRule) -> Rule:
 
 def choice(*choices: str) -> Rule:
     return lambda field: one_of(field, choices)
+
+
+def member_named(parent: Field, member: str, rule: NameRule) -> Errors:
+    """A required name. This and the next make no Field unless there is an error to report."""
+    text = parent.value.get(member)
+    return () if text and not rule(text) else required_name(parent[member], rule)
+
+
+def member_chosen(parent: Field, member: str, choices: Collection[str]) -> Errors:
+    return () if parent.value.get(member) in choices else required_choice(parent[member], choices)
+
+
+def validate_preemption_policy(policy: Field) -> Errors:
+    return required_choice(policy, ("PreemptLowerPriority", "Never"))
 
 
 def all_required(parent: Field, *members: str) -> Iterator[FieldError]:

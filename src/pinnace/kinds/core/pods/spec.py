@@ -4,9 +4,8 @@ from collections.abc import Callable, Iterator
 
 from pinnace.kinds.core.pods import affinity, network, requirements, systems
 from pinnace.kinds.core.pods.annotations import (
-    validate_app_armor_agreement,
     validate_pod_annotations,
-    validate_seccomp_agreement,
+    validate_profile_agreement,
 )
 from pinnace.kinds.core.pods.containers import validate_containers
 from pinnace.kinds.core.pods.rules import (
@@ -14,23 +13,20 @@ from pinnace.kinds.core.pods.rules import (
     WHOLE,
     Rule,
     Surroundings,
+    member_chosen,
     name_rule,
+    validate_preemption_policy,
     where_set,
 )
 from pinnace.kinds.core.pods.security import validate_pod_security
 from pinnace.kinds.core.pods.tolerations import validate_tolerations
 from pinnace.kinds.core.pods.volumes import validate_volumes
 from pinnace.kinds.core.references import is_mirror
-from pinnace.kinds.rules import required_choice
 from pinnace.meta import names
 from pinnace.meta.checks import between, named
 from pinnace.meta.fields import Errors, Field, FieldError
 from pinnace.meta.metadata import validate_annotations, validate_labels
 from pinnace.meta.objects import Object
-
-
-def validate_preemption_policy(policy: Field) -> Errors:
-    return required_choice(policy, ("PreemptLowerPriority", "Never"))
 
 
 def _readiness_gates(gates: Field) -> Iterator[FieldError]:
@@ -48,13 +44,7 @@ def _scheduling_gates(gates: Field) -> Iterator[FieldError]:
         seen.add(name.value)
 
 
-_POLICIES: dict[str, Rule] = {
-    "restartPolicy": lambda policy: required_choice(policy, ("Always", "OnFailure", "Never")),
-    "dnsPolicy": lambda policy: required_choice(
-        policy, ("ClusterFirstWithHostNet", "ClusterFirst", "Default", "None")
-    ),
-    "nodeSelector": validate_labels,
-}
+_DNS_POLICIES = ("ClusterFirstWithHostNet", "ClusterFirst", "Default", "None")
 _GATES_AND_SPREAD: dict[str, Rule] = {
     "readinessGates": _readiness_gates,
     "schedulingGates": _scheduling_gates,
@@ -91,7 +81,10 @@ def validate_spec(spec: Field, pod_meta: Object | None, allow_privileged: bool) 
         errors += requirements.validate_pod_level(spec)
     if "hostNetwork" in values:
         errors += network.validate_host_network_ports(spec, is_pod=pod_meta is not None)
-    errors += where_set(spec, _POLICIES)
+    errors += member_chosen(spec, "restartPolicy", ("Always", "OnFailure", "Never"))
+    errors += member_chosen(spec, "dnsPolicy", _DNS_POLICIES)
+    if "nodeSelector" in values:
+        errors += validate_labels(spec["nodeSelector"])
     errors += validate_pod_security(spec)
     if "affinity" in values:
         errors += affinity.validate_affinity(spec["affinity"])
@@ -131,8 +124,7 @@ def _template(template: Field, allow_privileged: bool) -> Iterator[FieldError]:
         yield from validate_pod_annotations(annotations, spec.value)
     yield from validate_spec(spec, None, allow_privileged)
     if annotations:
-        yield from validate_seccomp_agreement(annotations.value, spec)
-        yield from validate_app_armor_agreement(annotations.value, spec)
+        yield from validate_profile_agreement(annotations.value, spec)
     if "ephemeralContainers" in spec.value:
         yield spec["ephemeralContainers"].forbidden(
             "ephemeral containers not allowed in pod template"

@@ -155,5 +155,6 @@ def _user(user: Field, spec: Object) -> Iterator[FieldError]:
 
 def status_warnings(status: Field) -> Iterator[str]:
     for kind in ("podIPs", "hostIPs"):
-        for address in status[kind]:
-            yield from ip_warnings(address["ip"])
+        if kind in status.value:
+            for address in status[kind]:
+                yield from ip_warnings(address["ip"])

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from pinnace.kinds.core.pods.rules import member_named
 from pinnace.kinds.rules import required_choice
 from pinnace.meta import names
-from pinnace.meta.checks import named
 from pinnace.meta.fields import Errors, Field, FieldError
 from pinnace.meta.objects import Object
 
@@ -25,7 +25,7 @@ def validate_tolerations(tolerations: Field) -> Iterator[FieldError]:
         values = toleration.value
         operator, effect = values.get("operator", ""), values.get("effect", "")
         if "key" in values:
-            yield from named(toleration["key"], names.qualified_name)
+            yield from member_named(toleration, "key", names.qualified_name)
         elif operator != "Exists":
             yield toleration["operator"].invalid(
                 'operator must be Exists when `key` is empty, which means "match all values and '

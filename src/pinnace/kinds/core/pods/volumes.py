@@ -4,10 +4,16 @@ from collections.abc import Iterator
 
 from pinnace.kinds.core.claims import validate_claim_spec
 from pinnace.kinds.core.pods import files
-from pinnace.kinds.core.pods.rules import Rule, Surroundings, descending_path, no_backsteps
+from pinnace.kinds.core.pods.rules import (
+    Rule,
+    Surroundings,
+    descending_path,
+    member_named,
+    no_backsteps,
+)
 from pinnace.kinds.core.pods.sources import SOURCE_RULES
 from pinnace.meta import names
-from pinnace.meta.checks import one_of, required_name
+from pinnace.meta.checks import one_of
 from pinnace.meta.fields import Field, FieldError
 from pinnace.meta.metadata import validate_annotations, validate_labels
 from pinnace.meta.objects import Object, dig
@@ -56,7 +62,7 @@ def validate_volumes(volumes: Field, pod_name: str, valid: dict[str, Object]) ->
     generated = {f"{pod_name}-{v['name']}" for v in volumes.value if pod_name and "ephemeral" in v}
     for volume in volumes:
         name = volume.value["name"]
-        found = [*_source(volume, pod_name), *required_name(volume["name"], names.dns_label)]
+        found = [*_source(volume, pod_name), *member_named(volume, "name", names.dns_label)]
         if name in valid:
             found.append(volume["name"].duplicate())
         if not found:
@@ -71,11 +77,10 @@ def validate_volumes(volumes: Field, pod_name: str, valid: dict[str, Object]) ->
 
 def _source(volume: Field, pod_name: str) -> Iterator[FieldError]:
     values = volume.value
-    kinds = [kind for kind in values if kind != "name"]
+    kinds = sorted(values.keys() - {"name"}, key=_PRECEDENCE.index)
     if not kinds:
         yield volume.required("must specify a volume type")
         return
-    kinds.sort(key=_PRECEDENCE.index)
     first = kinds[0]
     yield from _RULES[first](volume.child(_CHECKED_AS.get(first, first), values[first]))
     name = values["name"]

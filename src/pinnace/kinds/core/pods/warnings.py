@@ -92,7 +92,8 @@ def _warnings(pod: Field, is_template: bool) -> Iterator[str]:
                 yield f'{secret["name"].path}: invalid empty name ""'
     if "overhead" in values:
         for name in ("memory", "ephemeral-storage"):
-            yield from _fractional(spec, "overhead", name)
+            if _is_fractional(values["overhead"], name):
+                yield _fraction(spec["overhead"].key(name))
     if POD_SECCOMP in annotations and "seccompProfile" not in values["securityContext"]:
         yield f"{annotations.key(POD_SECCOMP).path}: {_USE_SECCOMP}"
     containers = container_fields(spec)
@@ -161,12 +162,12 @@ def _repeats(items: Field, member: str) -> Iterator[str]:
         seen.add(text)
 
 
-def _fractional(holder: Field, side: str, name: str) -> Iterable[str]:
-    text = holder.value[side].get(name)
-    if text is None or not parse_quantity(text).nanos % NANO:
-        return ()
-    path = holder[side].key(name).path
-    return (f"{path}: fractional byte value {quote(text)} is invalid, must be an integer",)
+def _is_fractional(sizes: Object | None, name: str) -> bool:
+    return bool(sizes and name in sizes and parse_quantity(sizes[name]).nanos % NANO)
+
+
+def _fraction(size: Field) -> str:
+    return f"{size.path}: fractional byte value {quote(size.text)} is invalid, must be an integer"
 
 
 def _profile_annotations(
@@ -184,11 +185,11 @@ def _profile_annotations(
 
 
 def _container(container: Field) -> Iterator[str]:
-    if (resources := container["resources"]).value:
+    if resources := container.value["resources"]:
         for name in ("memory", "ephemeral-storage"):
             for side in ("limits", "requests"):
-                if name in resources.value.get(side, ()):
-                    yield from _fractional(resources, side, name)
+                if _is_fractional(resources.get(side), name):
+                    yield _fraction(container["resources"][side].key(name))
     seen = set()
     for index, variable in enumerate(container.value.get("env", ())):
         name = variable["name"]

@@ -85,7 +85,8 @@ class Rehearsal(PortMap):
         self._last = port
 
     def draw(self) -> int:
-        self.take(next(port for port in count(self._last + 1) if port not in self))
+        following = (number % 2**31 for number in count(self._last + 1))  # a port is an int32
+        self.take(next(port for port in following if port and port not in self))
         return self._last
 
 

@@ -1,0 +1,173 @@
+"""What a kind does beyond its own object, and rules that no change of one field reaches."""
+
+from base64 import b64decode
+
+from tests.cases._objects import (
+    AUTHENTICATION,
+    CLAIMS,
+    CONFIGMAPS,
+    CONTAINER,
+    CORE,
+    CSRS,
+    DRY_RUN,
+    NODES,
+    PODS,
+    SERVICES,
+    TIME,
+    await_dry_run,
+    b64,
+    claim,
+    code_only,
+    condition,
+    field,
+    named,
+    pod,
+    service,
+    set_quota,
+    set_status,
+    signing_request,
+    sized_pod,
+    table,
+    temporary,
+)
+from tests.cases._wording import creates, updates, worded
+
+ENDPOINTS = f"{CORE}/endpoints"
+USED = field("status.used")
+
+
+def case_endpoints_go_with_their_service(api):
+    def note_endpoints():
+        api.note("endpoints", api.get(f"{ENDPOINTS}/web", record=False).code)
+
+    held = service() | {"metadata": {"name": "web", "finalizers": ["example.com/hold"]}}
+    for body in (service(), held, service(type="ExternalName", externalName="a.example")):
+        api.post(SERVICES, body, keep=code_only)
+        api.post(ENDPOINTS, named("web"), keep=code_only)
+        for step in (DRY_RUN, ""):
+            api.delete(f"{SERVICES}/web{step}", keep=code_only)
+            note_endpoints()
+        api.patch(f"{SERVICES}/web", "merge", {"metadata": {"finalizers": None}}, keep=code_only)
+        note_endpoints()
+
+
+def case_the_largest_node_port_in_a_dry_run(api):
+    ports = [{"name": "a", "port": 80, "nodePort": 2**31 - 1}, {"name": "b", "port": 81}]
+    creates(api, SERVICES, service(type="NodePort", ports=ports), {})
+
+
+def case_binding_a_nominated_pod(api):
+    api.post(PODS, pod(), record=False)
+    unschedulable = condition("PodScheduled", "False", "Unschedulable")
+    status = {"nominatedNodeName": "one", "conditions": [unschedulable]}
+    set_status(api, f"{PODS}/web", status, record=False)
+    meta = {"name": "web", "labels": {"a": "b"}, "annotations": {"c": "d"}}
+    api.post(f"{PODS}/web/binding", {"metadata": meta, "target": {"name": "two"}})
+    api.get(f"{PODS}/web", keep=field("metadata", "spec.nodeName", "status"))
+
+
+def case_pem_with_headers(api):
+    body = signing_request(api.ns)
+    pem = b64decode(body["spec"]["request"]).replace(b"-\n", b"-\nMade-By: hand\n\n", 1)
+    body["spec"]["request"] = b64(pem)
+    with temporary(api, CSRS, body) as path:
+        certificate = b64(pem.replace(b"CERTIFICATE REQUEST", b"CERTIFICATE"))
+        updates(api, f"{path}/status", {"status.certificate": certificate})
+
+
+def case_zero_shares_annotation(api):
+    spec = {"type": "Limited", "limited": {"limitResponse": {"type": "Reject"}}}
+    note = {"flowcontrol.k8s.io/v1beta3-preserve-zero-concurrency-shares": ""}
+    path = "/apis/flowcontrol.apiserver.k8s.io/v1/prioritylevelconfigurations"
+    creates(api, path, named(api.ns, spec=spec), {"metadata.annotations": note})
+
+
+def case_a_token_review_decides_for_itself(api):
+    sent = {"authenticated": True, "audiences": ["a"], "user": {"username": "root"}}
+    for token in ("unknown", "alice"):
+        api.post(f"{AUTHENTICATION}/tokenreviews", {"spec": {"token": token}, "status": sent})
+
+
+def case_node_rows_and_selection(api):
+    roles = {"node-role.kubernetes.io/b": "", "node-role.kubernetes.io/a": "x"}
+    meta = {"name": api.ns, "labels": roles | {"kubernetes.io/role": "c"}}
+    addresses = [{"type": kind, "address": "127.3.0.2"} for kind in ("Hostname", "ExternalIP")]
+    with temporary(api, NODES, {"metadata": meta, "spec": {"unschedulable": True}}) as path:
+        for ready in ("True", "False", "Unknown"):
+            status = {"conditions": [condition("Ready", ready)], "addresses": addresses}
+            set_status(api, path, status, record=False)
+            table(api, path)
+        worded(api, api.get(f"{NODES}?fieldSelector=metadata.namespace=", keep=code_only))
+
+
+def case_autoscaler_readings_that_lack_an_amount(api):
+    path = "/apis/autoscaling/v2/namespaces/{ns}/horizontalpodautoscalers"
+    memory, queue = {"name": "memory"}, {"metric": {"name": "queue"}}
+
+    def metrics(side, of_memory, of_queue):
+        return [
+            {"type": "Resource", "resource": memory | {side: of_memory}},
+            {"type": "External", "external": queue | {side: of_queue}},
+        ]
+
+    targets = {"type": "AverageValue", "averageValue": "1Gi"}, {"type": "Value", "value": "3"}
+    spec = {
+        "scaleTargetRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"},
+        "maxReplicas": 2,
+        "metrics": metrics("target", *targets),
+    }
+    api.post(path, named("web", spec=spec), keep=code_only)
+    set_status(api, f"{path}/web", {"currentMetrics": metrics("current", {}, {})}, keep=code_only)
+    table(api, path)
+
+
+def case_what_a_quota_charges_for(api):
+    quota = set_quota(api, {"configmaps": "3", "count/configmaps": "2"})
+    for query, name in ((DRY_RUN, "a"), ("", "Bad!"), ("", "a"), ("", "a"), ("", "b")):
+        worded(api, api.post(CONFIGMAPS + query, named(name), keep=code_only))
+        api.get(quota, keep=USED)
+    api.delete(f"{CONFIGMAPS}/a", keep=code_only)
+    api.get(quota, keep=USED)
+
+
+def case_quota_of_a_pod_that_has_ended_or_shrunk(api):
+    quota = set_quota(api, {"cpu": "4", "pods": "2"})
+    for name in ("web", "done"):
+        api.post(PODS, sized_pod(name, requests={"cpu": "2"}), keep=code_only)
+    set_status(api, f"{PODS}/done", {"phase": "Succeeded", "startTime": TIME}, keep=code_only)
+    for name, cpu in (("done", "9"), ("web", "1"), ("web", "2")):
+        updates(api, f"{PODS}/{name}/resize", {f"{CONTAINER}.resources.requests.cpu": cpu})
+        api.get(quota, keep=USED)
+
+
+def case_quota_by_volume_attributes_class(api):
+    gold = {"scopeName": "VolumeAttributesClass", "operator": "In", "values": ["gold"]}
+    quota = set_quota(api, {"requests.storage": "2Gi"}, scopeSelector={"matchExpressions": [gold]})
+    for body in (claim("plain", "5Gi"), claim("gold", volumeAttributesClassName="gold")):
+        api.post(CLAIMS, body, keep=code_only)
+        api.get(quota, keep=USED)
+    updates(api, f"{CLAIMS}/plain", {"spec.volumeName": "disk"})
+    set_status(api, f"{CLAIMS}/plain", {"phase": "Bound"}, keep=code_only)
+    updates(api, f"{CLAIMS}/plain", {"spec.volumeAttributesClassName": "gold"})
+    for name, status in (
+        ("plain", {"currentVolumeAttributesClassName": "gold"}),
+        ("gold", {"allocatedResources": {"storage": "9Gi"}}),
+    ):
+        worded(api, set_status(api, f"{CLAIMS}/{name}", status, keep=code_only))
+        api.get(quota, keep=USED)
+
+
+def case_two_limit_ranges(api):
+    for name, limit in (("a", {"default": {"cpu": "1"}}), ("b", {"max": {"memory": "1Gi"}})):
+        body = named(name, spec={"limits": [{"type": "Container", **limit}]})
+        api.post(f"{CORE}/limitranges", body, record=False)
+    await_dry_run(api, PODS, sized_pod(limits={"memory": "2Gi"}), 403)
+    creates(
+        api,
+        PODS,
+        pod(),
+        {},
+        {f"{CONTAINER}.resources.requests.cpu": "2"},
+        {"spec.resources.limits.memory": "512Mi"},
+        keep=field(f"{CONTAINER}.resources", "spec.resources", "status.qosClass"),
+    )
