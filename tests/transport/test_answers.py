@@ -10,6 +10,7 @@ from pinnace.transport.client import Client
 from pinnace.transport.remote import CallError, Remote
 
 OK = b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok"
+CHUNKED = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"
 
 
 @contextlib.asynccontextmanager
@@ -43,7 +44,7 @@ async def answering(*scripts):
         OK,
         b"HTTP/1.0 200 OK\r\n\r\nok",
         b"HTTP/1.1 103 Hints\r\nLink: a\r\n\r\n" + OK,
-        b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n1\r\no\r\n1\r\nk\r\n0\r\nLink: a\r\n\r\n",
+        CHUNKED + b"1\r\no\r\n1\r\nk\r\n0\r\nLink: a\r\n\r\n",
     ],
 )
 async def test_every_framing_reads_the_same_however_it_is_cut(answer):
@@ -60,7 +61,7 @@ async def test_every_framing_reads_the_same_however_it_is_cut(answer):
     [
         (b"", "unexpected EOF"),
         (OK[:-1], "unexpected EOF"),
-        (b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n1\r\no\r\n", "unexpected EOF"),
+        (CHUNKED + b"1\r\no\r\n", "unexpected EOF"),
         (b"SSH-2.0\r\n", "malformed HTTP response"),
         (b"HTTP/1.1 200 OK\r\nContent-Length: 1\r\nContent-Length: 2\r\n\r\nok", "malformed"),
         (b"HTTP/1.1 200 OK\r\nA: " + b"a" * 2_000_000, "headers are over"),

@@ -19,7 +19,10 @@ _REQUEST_LINE = re.compile(r"[A-Z-]+ /[!-~]* HTTP/1\.1\r\n")
 
 
 class Call(AsyncIterator[bytes]):
-    """Once `start` has returned, this is the answer's body, which must be closed."""
+    """Once `start` has returned, this is the answer's body, which must be closed.
+
+    Closing it ends it for a reader too.
+    """
 
     def __init__(self, link: Link, remote: Remote, method: str, path: str) -> None:
         self.link = link
@@ -64,6 +67,7 @@ class Call(AsyncIterator[bytes]):
         if self._closed:  # by now the link may be another call's
             return
         self._closed = True
+        del self._parser  # which leads back here, so that only a collection would free the two
         uploading = self._upload is not None and self._upload.cancel()
         if self._reusable and not uploading:
             self._release(self.link)
@@ -100,7 +104,10 @@ class Call(AsyncIterator[bytes]):
             await self.link.send(b"0\r\n\r\n" if chunked else b"")
 
     async def _parse_more(self) -> None:
-        data = await self.link.receive()
+        data = b"" if self._closed else await self.link.receive()
+        if self._closed:
+            self._complete = True
+            return
         if not data:
             framed = {"content-length", "transfer-encoding"} & dict(self.headers).keys()
             if self.link.error or framed or not self.status:

@@ -1,6 +1,7 @@
 """Makes P-256 authorities and the certificates that they sign. Slow to import."""
 
 import ipaddress
+import warnings
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
@@ -59,7 +60,9 @@ def names_in(certificate: bytes) -> list[str]:
 
 def _subject(name: str, organizations: Sequence[str] = ()) -> x509.Name:
     parts = [x509.NameAttribute(NameOID.ORGANIZATION_NAME, each) for each in organizations]
-    return x509.Name([*parts, x509.NameAttribute(NameOID.COMMON_NAME, name)])
+    # Go accepts names over X.509's 64 characters, and a service account's often is.
+    with warnings.catch_warnings(action="ignore"):
+        return x509.Name([*parts, x509.NameAttribute(NameOID.COMMON_NAME, name, _validate=False)])
 
 
 def _general_name(host: str) -> x509.GeneralName:

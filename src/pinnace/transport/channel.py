@@ -20,7 +20,9 @@ from pinnace.transport.tls import ServerTls
 NEVER = math.inf
 _RECORD_BYTES = 16 * 1024
 _SLICE_BYTES = 64 * 1024  # OpenSSL's memory buffers never shrink, so they get little at a time
+_BUFFERED_BYTES = 256 * 1024  # the loop sends up to so many in one system call
 _LINGER_SECONDS = 2
+_PATIENT_TICKS = 30  # a client that would need more to take what is held for it is stuck
 _NOT_TLS = b"HTTP/1.0 400 Bad Request\r\n\r\nClient sent an HTTP request to an HTTPS server.\n"
 
 
@@ -30,6 +32,10 @@ class Session(Protocol):
     @property
     def idle(self) -> bool:
         """Whether no request is being answered."""
+
+    @property
+    def held(self) -> int:
+        """The bytes of heads that it keeps, and of answers that it has yet to write."""
 
     def receive(self, data: bytes) -> None:
         """Parses one TLS record."""
@@ -65,9 +71,11 @@ class Channel(asyncio.Protocol):
     __slots__ = (
         "_incoming",
         "_outgoing",
+        "_progress",
         "_session",
         "_tls",
         "_wrapper",
+        "_written",
         "blocked",
         "closed",
         "deadline",
@@ -84,6 +92,8 @@ class Channel(asyncio.Protocol):
         self._incoming = ssl.MemoryBIO()
         self._outgoing = ssl.MemoryBIO()
         self._tls: Any = None
+        self._written = 0
+        self._progress = 0, 0  # the bytes sent, and held, when last asked
 
     @property
     def idle(self) -> bool:
@@ -93,8 +103,17 @@ class Channel(asyncio.Protocol):
     def flushed(self) -> bool:
         return self.closed and not self.transport.get_write_buffer_size()
 
+    def stuck_bytes(self) -> int:
+        """What has been held since the last call, for a client that took next to none of it."""
+        unsent = self.transport.get_write_buffer_size()
+        sent, held = self._written - unsent, unsent + (self._session.held if self._session else 0)
+        (sent_before, held_before), self._progress = self._progress, (sent, held)
+        kept = min(held, held_before)
+        return held if kept > max(_SLICE_BYTES, (sent - sent_before) * _PATIENT_TICKS) else 0
+
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self.transport = cast(asyncio.Transport, transport)
+        self.transport.set_write_buffer_limits(_BUFFERED_BYTES)
         if self.site.make_room():
             self.site.channels[self] = None
         else:
@@ -154,15 +173,15 @@ class Channel(asyncio.Protocol):
         log.info(f"http: TLS handshake error from {join_host_port(*self._peer())}: {reason}")
         self._hang_up(answer)
 
-    def write(self, data: bytes) -> None:
+    def write(self, data: bytes | memoryview) -> None:
         if self.closed or self.transport.is_closing():
             return
         if len(data) <= _SLICE_BYTES:
-            self._tls.write(data)
+            self._written += self._tls.write(data)
             self.transport.write(self._outgoing.read())
         else:
             for start in range(0, len(data), _SLICE_BYTES):
-                self.write(data[start : start + _SLICE_BYTES])
+                self.write(memoryview(data)[start : start + _SLICE_BYTES])
 
     def pause_writing(self) -> None:
         self.blocked = True

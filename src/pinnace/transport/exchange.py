@@ -61,7 +61,7 @@ class Exchange(Request):
             self._job.cancel()
 
     def limit_time(self, seconds: float, late: Callable[[], Response]) -> None:
-        self._late = late
+        self._late: Callable[[], Response] | None = late
         if seconds < _PRECISE_SECONDS:
             asyncio.get_running_loop().call_later(seconds, self.time_out)
         else:
@@ -72,7 +72,7 @@ class Exchange(Request):
             return
         if self.begun:
             self._break_off()
-        else:
+        elif self._late:
             answer = self._late()
             assert isinstance(answer.body, bytes)
             self._send_whole(answer.status, answer.headers, answer.body)
@@ -93,12 +93,16 @@ class Exchange(Request):
         except Exception:
             log.exception("Handler failed", verb=self.method, path=self.path)
         finally:
-            self._job = None
+            # Both lead back here, and only the garbage collector could free such a cycle.
+            self._job = self._late = None
             if not self.answered:
                 self._break_off()
             self.answered = True
+            # A client that neither finishes nor reads keeps this object alive.
+            self._chunks.clear()
+            self.headers.clear()
+            self._raw_headers = ()
             if not self._complete:
-                self._chunks.clear()
                 self.deadline = self.site.now + self.site.limits.body_seconds
             self._finished()
 

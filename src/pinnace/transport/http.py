@@ -35,6 +35,7 @@ class Request:
         "path",
         "protocol",
         "query",
+        "upgrading",
     )
 
     def __init__(
@@ -50,6 +51,7 @@ class Request:
         self.path, _, self.query = target.partition("?")
         self.protocol = protocol
         self.connection = connection
+        self.upgrading = False  # whether it may be answered with an Upgrade
         self._raw_headers = raw_headers
         self._chunks = [body] if body else []
         self._complete = True
@@ -155,8 +157,7 @@ def header_tokens(value: str) -> list[str]:
 
 
 def wants_upgrade(request: Request) -> bool:
-    headers = request.headers
-    return "upgrade" in headers and "upgrade" in headers.get("connection", "").lower()
+    return request.upgrading and "upgrade" in request.headers  # a CONNECT has no such header
 
 
 def join_host_port(host: str, port: int | str) -> str:

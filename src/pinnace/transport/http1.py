@@ -11,7 +11,7 @@ from pinnace.transport.channel import NEVER, Channel
 from pinnace.transport.eager import own_task
 from pinnace.transport.exchange import BODILESS_STATUSES, Exchange, header_line
 from pinnace.transport.http import Connection, Headers, Upgrade
-from pinnace.transport.limits import HEAD_BYTES, UNREAD_BYTES
+from pinnace.transport.limits import FIELD_BYTES, HEAD_BYTES, HEAD_FIELDS, UNREAD_BYTES
 
 _TUNNEL_LINGER_SECONDS = 5
 _PHRASES = {status.value: status.phrase for status in HTTPStatus}
@@ -49,6 +49,10 @@ class Http1:
     def idle(self) -> bool:
         return self._current is None
 
+    @property
+    def held(self) -> int:
+        return self._head_bytes + len(self._headers) * FIELD_BYTES
+
     def receive(self, data: bytes) -> None:
         if self._refusal:
             return
@@ -62,7 +66,7 @@ class Http1:
             self._hold_for_upgrade(data[upgrade.args[0] :])
         except httptools.HttpParserError:
             self._refusal = 400
-        if self._head_bytes > HEAD_BYTES:
+        if self._head_bytes > HEAD_BYTES or len(self._headers) > HEAD_FIELDS:
             self._refusal = 431
 
     def _hold_for_upgrade(self, early: bytes) -> None:
@@ -98,7 +102,6 @@ class Http1:
         exchange.begin(self._site, False)
         exchange.session = self
         exchange.keep_alive = parser.should_keep_alive() and exchange.protocol == "HTTP/1.1"
-        exchange.upgrading = False
         self._arriving = exchange
         self._waiting.append(exchange)
         self._headers = []
@@ -125,6 +128,8 @@ class Http1:
             self._current = self._waiting.popleft()
             self._current.start()
         self._advancing = False
+        if channel.closed:
+            return
         if self._refusal and not self._waiting and self._current in (None, self._arriving):
             self._refuse()
         else:
@@ -175,17 +180,19 @@ class Http1:
             self.channel.close()
 
     def lost(self) -> None:
+        # Both lead back here, and would keep the connection's buffers until a collection.
+        del self._parser
+        self._arriving = None
         self._waiting.clear()
         if self._current:
             self._current.abandon()
 
 
 class _Exchange(Exchange):
-    __slots__ = ("_chunked", "early", "keep_alive", "session", "upgrading")
+    __slots__ = ("_chunked", "early", "keep_alive", "session")
 
     session: Http1
     keep_alive: bool
-    upgrading: bool
     early: bytes  # what followed an upgrade request in the same record
 
     def _ask_for_body(self) -> None:

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 from functools import cache, lru_cache
+from itertools import chain
 from typing import Any
 
 import ngh2
@@ -11,18 +12,26 @@ from ngh2 import DataReceived, ErrorCode, RequestReceived, Setting, StreamClosed
 from pinnace.transport.channel import NEVER, Channel
 from pinnace.transport.exchange import BODILESS_STATUSES, Exchange, safe_header
 from pinnace.transport.http import Connection, Headers, Upgrade
-from pinnace.transport.limits import HEAD_BYTES, UNREAD_BYTES, UNSENT_BYTES
+from pinnace.transport.limits import (
+    FIELD_BYTES,
+    HEAD_BYTES,
+    HEAD_FIELDS,
+    UNREAD_BYTES,
+    UNSENT_BYTES,
+)
 
 _CONFIGURATION = ngh2.Configuration(
     auto_window_update=False,
     max_inbound_header_list_size=HEAD_BYTES,
-    max_inbound_header_count=HEAD_BYTES // 32,
+    max_inbound_header_count=HEAD_FIELDS,
     max_send_header_block_length=4 * HEAD_BYTES,
     max_continuations=HEAD_BYTES // 16_384 + 1,
     stream_reset_rate_limit=(5_000, 1_000),  # a client may cancel all its watches at once
 )
 _WRITE_BYTES = 64 * 1024
 _UNANSWERED_BYTES = 1024 * 1024  # read from a client that is itself reading nothing
+_QUEUED_BYTES = 32 * 1024 * 1024  # of answers, beyond which new requests wait
+_USUAL_HEAD_BYTES = 16 * 1024  # a few bytes can repeat a header from HPACK's table many times
 _LARGEST_WINDOW = 2**31 - 1
 _AFTER_WHOLE_ANSWERS = ngh2.Priority(urgency=4, incremental=True)
 
@@ -46,6 +55,8 @@ class Http2:
         self.due = False  # `advance` is running or about to
         self._closing = False
         self._unanswered = 0
+        self._head_bytes = 0  # of all open streams
+        self._head_room = 8 * HEAD_BYTES + _USUAL_HEAD_BYTES * site.limits.streams
         self._deadline = site.now + site.limits.head_seconds
         self.wire = ngh2.Connection(ngh2.Role.SERVER, _CONFIGURATION)
         self.wire.initiate_connection(
@@ -62,6 +73,10 @@ class Http2:
     @property
     def idle(self) -> bool:
         return not self._streams
+
+    @property
+    def held(self) -> int:
+        return self._head_bytes + self.wire.queued_body_size()
 
     def receive(self, data: bytes) -> None:
         try:
@@ -82,10 +97,14 @@ class Http2:
             kind = type(event)
             if kind is RequestReceived:
                 self._open(event)
+                if self._head_bytes > self._head_room:
+                    self._channel.abort()
+                    return
             elif kind is StreamClosed:
                 if stream := streams.pop(event.stream_id, None):
+                    self._head_bytes -= stream.head_bytes
+                    self._fresh.pop(stream.id, None)
                     if not stream.answered:
-                        self._fresh.pop(stream.id, None)
                         stream.cancel()
                     if stream.received:
                         stream.acknowledge()
@@ -111,6 +130,8 @@ class Http2:
             named["host"] = named.pop(":authority")
         stream.begin(self._site, event.end_stream)
         stream.session = self
+        stream.head_bytes = len(b"".join(chain(*headers))) + len(headers) * FIELD_BYTES
+        self._head_bytes += stream.head_bytes
         stream.id = number = event.stream_id
         self._streams[number] = self._fresh[number] = stream
 
@@ -121,12 +142,10 @@ class Http2:
             self._loop.call_soon(self.advance)
 
     def advance(self) -> None:
-        channel = self._channel
+        channel, fresh, queued = self._channel, self._fresh, self.wire.queued_body_size
         self.due = True
-        if self._fresh:
-            fresh, self._fresh = self._fresh, {}
-            for stream in fresh.values():
-                stream.start()
+        while fresh and queued() < _QUEUED_BYTES:
+            fresh.pop(next(iter(fresh))).start()
         self.due = False
         if channel.blocked or channel.closed:
             return
@@ -140,6 +159,8 @@ class Http2:
         self._take_events()
         if self.behind:
             self._wake_writers()
+        if fresh and queued() < _QUEUED_BYTES:
+            self.schedule()
         if self._closing and not self._streams:
             channel.close()
 
@@ -176,10 +197,11 @@ class Http2:
 
 
 class _Stream(Exchange):
-    __slots__ = ("_progress", "id", "session")
+    __slots__ = ("_progress", "head_bytes", "id", "session")
 
     session: Http2
     id: int
+    head_bytes: int
     _progress: tuple[int, float]  # the bytes last seen queued, and since when
 
     def header_items(self) -> Headers:

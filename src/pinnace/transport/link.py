@@ -7,11 +7,20 @@ import asyncio
 import contextlib
 import socket
 import ssl
+import sys
 from typing import Self, cast
 
 from pinnace.transport.limits import UNREAD_BYTES
 
 _RECORD_BYTES = 16 * 1024
+_KEEP_ALIVE_SECONDS = 30
+
+
+def keep_alive(sock: socket.socket, seconds: int) -> None:
+    """Probes a silent peer after so long, where the system would wait two hours."""
+    idle = socket.TCP_KEEPALIVE if sys.platform == "darwin" else socket.TCP_KEEPIDLE
+    sock.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+    sock.setsockopt(socket.IPPROTO_TCP, idle, seconds)
 
 
 class Link(asyncio.Protocol):
@@ -90,7 +99,7 @@ class Link(asyncio.Protocol):
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
-        transport.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+        keep_alive(transport.get_extra_info("socket"), _KEEP_ALIVE_SECONDS)
 
     def data_received(self, data: bytes) -> None:
         if self._tls:

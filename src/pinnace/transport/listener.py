@@ -13,17 +13,19 @@ from pinnace.transport.http import Connection, Handler
 from pinnace.transport.http1 import Http1
 from pinnace.transport.http2 import Http2
 from pinnace.transport.limits import Limits
+from pinnace.transport.link import keep_alive
 from pinnace.transport.tls import ServerTls
 
 _MOST_DESCRIPTORS = 1 << 20
 _BACKLOG = 4096
+_KEEP_ALIVE_SECONDS = 180
 _DEFAULT_LIMITS = Limits()
 
 
 class Listener:
     def __init__(self, handler: Handler, tls: ServerTls, limits: Limits = _DEFAULT_LIMITS) -> None:
         self._site = Site(handler, tls, limits, _open_session, self._make_room)
-        self._capacity = limits.connections or _connections_possible()
+        self._capacity = min(limits.connections, _connections_possible())
         self._tick_seconds = min(1, limits.head_seconds / 4)
         self._crowded = False
         self.port = 0
@@ -35,7 +37,7 @@ class Listener:
         family = socket.AF_INET6 if both or ":" in host else socket.AF_INET
         address = ("::" if both else host, port)
         listening = socket.create_server(address, family=family, dualstack_ipv6=both)
-        listening.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+        keep_alive(listening, _KEEP_ALIVE_SECONDS)
         self.port = listening.getsockname()[1]
         self._tick()
         self._server = await asyncio.get_running_loop().create_server(
@@ -64,10 +66,23 @@ class Listener:
         site.date = format_date_time(time.time()).encode()
         for channel in list(site.channels):
             channel.expire(site.now)
+        self._drop_the_stuck()
         site.tls.refresh()
         if self._crowded:
             self._crowded = False
             log.warning("Too many connections: closing idle ones", limit=self._capacity)
+
+    def _drop_the_stuck(self) -> None:
+        """Each connection's memory is bounded, but a client may open any number."""
+        stuck = {each: size for each in self._site.channels if (size := each.stuck_bytes())}
+        room, dropped = self._site.limits.stuck_bytes, 0
+        for channel in sorted(stuck, key=stuck.__getitem__):
+            if room < 0:  # so that one alone is kept, however large its answer
+                channel.abort()
+                dropped += 1
+            room -= stuck[channel]
+        if dropped:
+            log.warning("Too much memory is held for stalled clients", closed=dropped)
 
     def _make_room(self) -> bool:
         channels = self._site.channels

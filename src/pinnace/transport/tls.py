@@ -144,6 +144,8 @@ class ServerTls:
         # A resumed session has no verified chain to tell one authority from another by.
         context.options |= ssl.OP_NO_TICKET | ssl.OP_NO_RENEGOTIATION
         context.num_tickets = 0
+        # Go's clients put first what their processor does best, and that is seldom AES-256.
+        context.options &= ~ssl.OP_CIPHER_SERVER_PREFERENCE
         context.set_alpn_protocols(self._protocols)
         if self._ciphers:
             try:
