@@ -119,7 +119,7 @@ def _is_credit_card(text: str) -> bool:
 
 
 _B64 = "[A-Za-z0-9+/]"
-_FORMATS: dict[str, Test] = {
+FORMATS: dict[str, Test] = {
     "bsonobjectid": _whole(f"{_HEX}{{24}}"),
     "byte": _whole(f"({_B64}{{4}})*({_B64}{{2}}==|{_B64}{{3}}=|{_B64}{{4}})"),
     "cidr": _is_cidr,
@@ -149,4 +149,4 @@ _FORMATS: dict[str, Test] = {
 
 def format_test(name: str) -> Test | None:
     """None for a format that is not known, and so not enforced."""
-    return _FORMATS.get(name.replace("-", ""))
+    return FORMATS.get(name.replace("-", ""))
