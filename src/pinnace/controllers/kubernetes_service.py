@@ -41,8 +41,9 @@ class KubernetesService:
         service = self._registry.peek("services", **_NAME)
         if service is None:
             first_address = str(self._registry.settings.service_ranges[0][1])
+            labels = {"component": "apiserver", "provider": "kubernetes"}
             await services.create({
-                "metadata": _NAME | {"labels": {"component": "apiserver", "provider": "kubernetes"}},
+                "metadata": _NAME | {"labels": labels},
                 "spec": spec | {"clusterIP": first_address, "ipFamilyPolicy": "SingleStack"},
             })  # fmt: skip
         elif self._starting and service["spec"] | spec != service["spec"]:

@@ -75,6 +75,7 @@ class Write:
 class Backend(ABC):
     shared = False  # whether other servers write to it too, so that the view may lag
     problem: str | None = None  # why it is not healthy
+    synced = True  # whether the view has ever held every built-in object, such as each webhook
     encryption = Encryption()
 
     @abstractmethod

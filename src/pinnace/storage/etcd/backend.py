@@ -23,6 +23,7 @@ from pinnace.storage.etcd.client import (
 )
 from pinnace.storage.etcd.compaction import compact_forever
 from pinnace.storage.etcd.layout import Found, Layout
+from pinnace.storage.etcd.values import is_custom
 from pinnace.storage.record import Record
 from pinnace.storage.selection import Page, Selection
 from pinnace.storage.store import Store
@@ -35,6 +36,7 @@ _DECODES_AT_ONCE = 100
 
 class EtcdBackend(Backend):
     shared = True
+    synced = False
 
     def __init__(
         self, urls: Sequence[str], tls_for: TlsFor, layout: Layout, compaction: float = 0
@@ -58,6 +60,7 @@ class EtcdBackend(Backend):
         try:
             await self.client.revision(_START_SECONDS)
             store.begin(*await self._load())
+            self._note_synced()
         except BaseException:
             self.client.close()
             raise
@@ -172,6 +175,13 @@ class EtcdBackend(Backend):
                 if self.problem is not None:
                     log.info("In touch with etcd again")
                 self.problem = None
+                self._note_synced()
+
+    def _note_synced(self) -> None:
+        self.synced = self.synced or not any(
+            collection.unreadable and not is_custom(name)
+            for name, collection in self._store.collections.items()
+        )
 
     async def recall(
         self, name: str, selection: Selection, revision: int, after: str | None, limit: int

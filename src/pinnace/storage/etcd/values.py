@@ -10,6 +10,7 @@ from pinnace.schema import facts
 from pinnace.storage.encryption import UNSERVED
 from pinnace.storage.etcd import definitions
 from pinnace.storage.etcd.keys import EXTENSIONS, built_in
+from pinnace.storage.etcd.versions import read_as, written_as
 
 _GO_ESCAPES = [(c.encode(), b"\\u%04x" % ord(c)) for c in "<>&\u2028\u2029"]
 _RETIRED = ("ObjectMeta.15",)  # clusterName, which releases before 1.25 wrote, always empty
@@ -25,11 +26,12 @@ def encode(name: str, data: bytes, as_json: bool = False) -> bytes:
     del obj["metadata"]["resourceVersion"]
     if name in UNSERVED:  # their keys alone name them
         del obj["metadata"]["name"]
-    if name in built_in() and not as_json:
+    if name in built_in():
         api_version, kind = obj["apiVersion"], obj["kind"]
-        return envelope.wrap(
-            api_version, kind, protobuf.encode(facts.type_of(api_version, kind), obj)
-        )
+        obj["apiVersion"] = written_as(api_version, kind)
+        if not as_json:
+            raw = protobuf.encode(facts.type_of(api_version, kind), obj)
+            return envelope.wrap(obj["apiVersion"], kind, raw)
     if name == EXTENSIONS[0]:
         definitions.to_v1beta1(obj)
     sort = orjson.OPT_SORT_KEYS if is_custom(name) else 0
@@ -52,15 +54,16 @@ def decode(name: str, key: str, value: bytes, unknown: list[str]) -> Object:
 def _decode(name: str, value: bytes, unknown: list[str]) -> Object:
     if value.startswith(envelope.MAGIC):
         api_version, kind, raw = envelope.unwrap(value)
+        api_version = read_as(api_version, kind)
         body = protobuf.decode(facts.type_of(api_version, kind), raw, unknown)
         unknown[:] = [field for field in unknown if field not in _RETIRED]
         return {"kind": kind, "apiVersion": api_version, **body}
     obj: Object = json.parse(value)
     if is_custom(name):
-        canonical(facts.type_named(f"{facts.META}.ObjectMeta"), obj["metadata"], unknown)
+        object_meta = facts.type_named(f"{facts.META}.ObjectMeta")
+        obj["metadata"] = canonical(object_meta, obj["metadata"], unknown)
         return obj
     if obj["apiVersion"] == "apiextensions.k8s.io/v1beta1":
         definitions.from_v1beta1(obj)
-    elif obj["apiVersion"] == "apiregistration.k8s.io/v1beta1":
-        obj["apiVersion"] = "apiregistration.k8s.io/v1"
+    obj["apiVersion"] = read_as(obj["apiVersion"], obj["kind"])
     return canonical(facts.type_of(obj["apiVersion"], obj["kind"]), obj, unknown)
