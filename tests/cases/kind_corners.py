@@ -4,6 +4,7 @@ from base64 import b64decode
 
 from tests.cases._objects import (
     AUTHENTICATION,
+    BATCH,
     CLAIMS,
     CONFIGMAPS,
     CONTAINER,
@@ -20,6 +21,7 @@ from tests.cases._objects import (
     code_only,
     condition,
     field,
+    job,
     named,
     pod,
     service,
@@ -64,6 +66,19 @@ def case_binding_a_nominated_pod(api):
     meta = {"name": "web", "labels": {"a": "b"}, "annotations": {"c": "d"}}
     api.post(f"{PODS}/web/binding", {"metadata": meta, "target": {"name": "two"}})
     api.get(f"{PODS}/web", keep=field("metadata", "spec.nodeName", "status"))
+
+
+def case_a_resumed_job_starts_its_clock_again(api):
+    path, later = f"{BATCH}/jobs/work", "2025-01-01T00:00:00Z"
+    api.post(f"{BATCH}/jobs", job(), keep=field("metadata.labels"))
+    for suspended, start in (("True", TIME), ("True", later), ("False", later), ("False", TIME)):
+        status = {"conditions": [condition("Suspended", suspended)], "startTime": start}
+        worded(api, set_status(api, path, status, keep=field("status")))
+
+
+def case_a_limit_range_needs_no_name(api):
+    made = api.post(f"{CORE}/limitranges", {"spec": {"limits": []}}).json
+    api.get(f"{CORE}/limitranges/{made['metadata']['name']}")
 
 
 def case_pem_with_headers(api):

@@ -86,7 +86,9 @@ class Trial:
         if verb == "select":
             return self._select(self._live, [str(step) for step in edit.path])
         path = seed.item + ("" if verb == "update" else f"/{verb}") + _DRY_RUN
-        headers = _TABLE if verb in ("update", "status") else _JSON
+        # The reference has no Table for other subresources, where pinnace does.
+        tabular = verb == "update" or (verb == "status" and seed.kind != "ResourceClaim")
+        headers = _TABLE if tabular else _JSON
         reply = self._send("PUT", path, edit.apply(self._live | seed.pending), headers)
         if reply.code == 409:  # one of the server's own controllers has written to it
             self._live = self._expect("GET", seed.item)

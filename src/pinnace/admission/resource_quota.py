@@ -1,19 +1,24 @@
 """ResourceQuota: what a write adds is charged to the quotas of its namespace, or it is refused."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from pinnace.admission.plugin import Plugin
 from pinnace.admission.quota.ledger import Ledger, overspending
-from pinnace.admission.quota.usage import Meter, meter_for, scopes_of
+from pinnace.admission.quota.scopes import scopes_of
 from pinnace.kinds.core.resources import Amounts
-from pinnace.meta import errors
+from pinnace.meta import errors, log
 from pinnace.meta.objects import Object, qualified
 from pinnace.meta.quantity import Quantity
 from pinnace.registry.attempt import Attempt, Operation
 from pinnace.registry.registry import Registry
 from pinnace.registry.resource import Resource
+
+if TYPE_CHECKING:
+    from pinnace.admission.quota.usage import Meter
 
 UNCOUNTED = (
     "bindings", "events", "events.events.k8s.io", "localsubjectaccessreviews.authorization.k8s.io",
@@ -32,7 +37,13 @@ _CONFIGURATIONS = (
     ("resourcequota.admission.k8s.io/v1alpha1", "Configuration"),
 )
 _NOTHING = Quantity()
-_meter = lru_cache(maxsize=1024)(meter_for)
+
+
+@lru_cache(maxsize=1024)
+def _meter(resource: str) -> Meter:
+    from pinnace.admission.quota.usage import meter_for  # it brings in much of the Pod kind
+
+    return meter_for(resource)
 
 
 class _Limited(NamedTuple):
@@ -74,8 +85,10 @@ class ResourceQuota(Plugin):
         name = qualified(resource.plural, resource.group)
         if operation == "UPDATE":
             return (name, subresource) in _CHARGED_UPDATES
-        counted = resource.namespaced and name not in UNCOUNTED
-        return counted and operation == "CREATE" and not subresource
+        if not resource.namespaced or name in UNCOUNTED or operation != "CREATE" or subresource:
+            return False
+        log.info(f"quota admission added evaluator for: {name}")
+        return True
 
     async def validate(self, attempt: Attempt) -> None:
         call, obj, old = attempt.call, attempt.obj, attempt.old

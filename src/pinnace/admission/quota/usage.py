@@ -24,12 +24,6 @@ def _count(number: int) -> Quantity:
     return Quantity(number * NANO)
 
 
-def scopes_of(quota: Object) -> list[Object]:
-    """Every requirement that an object must meet to be counted."""
-    plain = [{"scopeName": name, "operator": "Exists"} for name in quota["spec"].get("scopes", ())]
-    return plain + (dig(quota, "spec", "scopeSelector", "matchExpressions") or [])
-
-
 class Meter:
     """For one resource, named as "pods" or "deployments.apps". This one only counts."""
 

@@ -2,7 +2,8 @@
 
 import time
 
-from pinnace.admission.quota.usage import meter_for, scopes_of
+from pinnace.admission.quota.scopes import scopes_of
+from pinnace.admission.quota.usage import meter_for
 from pinnace.admission.resource_quota import UNCOUNTED
 from pinnace.controllers.builtin.controller import Controller
 from pinnace.kinds.core.resources import Amounts, add_to, amounts, spelt

@@ -97,7 +97,12 @@ class JobStrategy(Workload):
             selector = spec["selector"] = spec.get("selector") or {}
             uid = job["metadata"]["uid"]
             selector.setdefault("matchLabels", {}).setdefault(f"{_PREFIX}controller-uid", uid)
-            _share_labels(job)
+
+    def to_stored(self, job: Object) -> Object:
+        """The labels that were generated for the template are a default for the Job's own too."""
+        if "labels" in job["metadata"]:
+            return job
+        return self.accept(job)
 
     def validate(self, job: Object, old: Object | None) -> Iterator[FieldError]:
         spec = Field(job)["spec"]

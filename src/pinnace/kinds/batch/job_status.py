@@ -44,12 +44,8 @@ def _consistency(status: Field, spec: Object) -> Iterator[FieldError]:
         yield end.required("completionTime is required for Complete jobs")
     if start and end and end.text < start.text:
         yield end.invalid("must be equal to or after `startTime`")
-    for outcome, herald in (("Failed", "FailureTarget"), ("Complete", _MET)):
-        if outcome in holds and herald not in holds:
-            yield refused(
-                conditions,
-                f"cannot set {outcome}=True condition without the {herald}=true condition",
-            )
+    if complete and _MET not in holds:
+        yield _unannounced(conditions, "Complete", _MET)
     if complete or "Failed" in holds:
         yield from _finished(status, spec)
     yield from _indexes(status, spec)
@@ -64,6 +60,12 @@ def _consistency(status: Field, spec: Object) -> Iterator[FieldError]:
         yield refused(
             conditions, f"cannot set Complete=True for Job with SuccessPolicy unless {_MET}=True"
         )
+
+
+def _unannounced(conditions: Field, outcome: str, herald: str) -> FieldError:
+    return refused(
+        conditions, f"cannot set {outcome}=True condition without the {herald}=true condition"
+    )
 
 
 def _finished(status: Field, spec: Object) -> Iterator[FieldError]:
@@ -111,6 +113,9 @@ def _progress(status: Field, old: Object, spec: Object) -> Iterator[FieldError]:
     for kind in _TERMINAL:
         if kind in held - holds:
             yield refused(conditions, f"cannot disable the terminal {kind}=True condition")
+    fails_anew = "Failed" not in held or status["failedIndexes"].value != old.get("failedIndexes")
+    if fails_anew and "Failed" in holds and "FailureTarget" not in holds:
+        yield _unannounced(conditions, "Failed", "FailureTarget")
     # An elastic Indexed Job loses successes when it is scaled down.
     elastic = spec["completionMode"] == "Indexed" and spec["completions"] == spec["parallelism"]
     for name in ("failed",) if elastic else ("failed", "succeeded"):
@@ -119,7 +124,11 @@ def _progress(status: Field, old: Object, spec: Object) -> Iterator[FieldError]:
     start, end = status["startTime"], status["completionTime"]
     if end and old.get("completionTime", end.value) != end.value:
         yield end.invalid("field is immutable")
-    if old.get("startTime", start.value) != start.value and not spec["suspend"]:
+    # The controller starts the clock again as it resumes a Job.
+    resumes = "Suspended" in held and any(
+        (each["type"], each["status"]) == ("Suspended", "False") for each in conditions.value or ()
+    )
+    if old.get("startTime", start.value) != start.value and not (spec["suspend"] or resumes):
         yield start.required("startTime cannot be removed for unsuspended job")
     if _MET in held - holds:
         yield refused(conditions, f"cannot disable the {_MET}=True condition")

@@ -7,8 +7,9 @@ from pinnace.kinds.core.resources import amounts, round_resources
 from pinnace.meta import names
 from pinnace.meta.checks import named
 from pinnace.meta.fields import Field, FieldError
-from pinnace.meta.objects import Object
+from pinnace.meta.objects import Object, new_uid
 from pinnace.meta.quantity import NANO
+from pinnace.registry.attempt import Attempt
 from pinnace.registry.strategy import Strategy
 
 _LISTS = ("max", "min", "default", "defaultRequest", "maxLimitRequestRatio")
@@ -33,6 +34,11 @@ class LimitRangeStrategy(Strategy):
                 round_resources(limit.get(name))
                 if not limit.get(name):
                     limit.pop(name, None)
+
+    async def begin(self, attempt: Attempt) -> None:
+        meta = attempt.obj["metadata"]
+        if attempt.old is None and "name" not in meta:  # alone among the kinds, it needs none
+            attempt.call.name = meta["name"] = new_uid()
 
     def validate(self, limit_range: Object, old: Object | None) -> Iterator[FieldError]:
         seen = set()

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from pinnace.kinds.core import resources
-from pinnace.kinds.core.resources import amounts, round_resources
+from pinnace.kinds.core.resources import round_resources
 from pinnace.meta.checks import required
 from pinnace.meta.fields import Field, FieldError
 from pinnace.meta.objects import Object, dig
@@ -64,17 +64,6 @@ class ResourceQuotaStrategy(Strategy):
         yield from _conflicts(expressions, {e["scopeName"] for e in expressions.value or ()})
         if old is not None and set(scopes.value or ()) != set(old["spec"].get("scopes", ())):
             yield scopes.invalid("field is immutable")
-
-    def warnings(self, quota: Object, old: Object | None) -> Iterator[str]:
-        hard = amounts(quota["spec"].get("hard"))
-        for name in ("cpu", "memory", "storage", "ephemeral-storage") if old is None else ():
-            request = f"requests.{name}" if f"requests.{name}" in hard else name
-            limit = f"limits.{name}"
-            if request in hard and limit in hard and hard[request] > hard[limit]:
-                yield (
-                    f"ResourceQuota {request} ({hard[request]}) should be less than {limit} "
-                    f"({hard[limit]})"
-                )
 
     def validate_status(self, quota: Object, old: Object) -> Iterator[FieldError]:
         for name in ("hard", "used"):

@@ -89,8 +89,11 @@ def _validate_common(spec: Field) -> Iterator[FieldError]:
     else:
         yield spec.required("must specify a volume type")
     for name in given[1:]:
-        extra = spec["cephFS" if name == "cephfs" else name]
-        yield extra.forbidden("may not specify more than 1 volume type")
+        if name == "flexVolume":  # the real server lets this one stand beside an earlier source
+            yield from _RULES[name](spec[name])
+        else:
+            extra = spec["cephFS" if name == "cephfs" else name]
+            yield extra.forbidden("may not specify more than 1 volume type")
     if given[:1] == ["local"] and "nodeAffinity" not in spec:
         yield spec["nodeAffinity"].required("Local volume requires node affinity")
     policy = spec["persistentVolumeReclaimPolicy"]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from pinnace.kinds.core.pods.requirements import validate_overhead
 from pinnace.kinds.core.pods.tolerations import identity, validate_tolerations
-from pinnace.kinds.core.pods.warnings import node_label_warnings
+from pinnace.kinds.core.pods.warnings import DEPRECATED_NODE_LABELS
 from pinnace.meta import names
 from pinnace.meta.checks import immutable, named
 from pinnace.meta.fields import Field, FieldError
@@ -27,7 +27,7 @@ class RuntimeClassStrategy(Strategy):
             yield from validate_overhead(whole.child("overhead", fixed.value))
         yield from validate_labels(whole["scheduling"]["nodeSelector"])
         tolerations = whole["scheduling"]["tolerations"]
-        yield from validate_tolerations(tolerations)
+        yield from validate_tolerations(tolerations.child("tolerations", tolerations.value))
         seen = set()
         for toleration in tolerations:
             if identity(toleration.value) in seen:
@@ -37,4 +37,7 @@ class RuntimeClassStrategy(Strategy):
             yield from immutable(whole["handler"], old["handler"])
 
     def warnings(self, runtime_class: Object, old: Object | None) -> Iterator[str]:
-        return node_label_warnings(Field(runtime_class)["scheduling"]["nodeSelector"])
+        selector = Field(runtime_class)["scheduling"]["nodeSelector"]
+        for key in selector.value or ():
+            if advice := DEPRECATED_NODE_LABELS.get(key):
+                yield f"{selector.path}: {advice}"

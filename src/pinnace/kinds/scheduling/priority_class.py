@@ -15,6 +15,7 @@ _HIGHEST = 1_000_000_000
 
 
 class PriorityClassStrategy(Strategy):
+    rechecks_prefix = False
     columns = (
         NAME,
         Column("Value", lambda obj: obj["value"], "integer"),
