@@ -4,10 +4,10 @@ from functools import lru_cache
 
 import orjson
 
-from pinnace.codec import envelope, json, protobuf
+from pinnace.codec import envelope, protobuf
 from pinnace.endpoints.exchange import Exchange
 from pinnace.endpoints.negotiation import METADATA, PROTOBUF, TABLE, Representation
-from pinnace.meta import errors
+from pinnace.meta import clock, errors
 from pinnace.meta.objects import Object
 from pinnace.meta.text import quote
 from pinnace.registry.form import Form
@@ -67,12 +67,22 @@ class MetadataView(View):
         super().__init__(Form(how.api_version, METADATA), how, f"{METADATA}List", typed=True)
         self._head = f'{{"kind":"{METADATA}","apiVersion":"{how.api_version}","metadata":'.encode()
 
+    def pieces(self, record: Record, obj: Object | None = None) -> tuple[bytes | memoryview, ...]:
+        """`obj` is the record's, if the caller has parsed it already."""
+        return self._head, record.derived("metadata", lambda _: _metadata_of(record, obj)), b"}"
+
     def _json(self, record: Record) -> bytes:
-        return b"".join((self._head, record.derived("metadata", _metadata_of), b"}"))
+        return b"".join(self.pieces(record))
+
+    def _encode(self, record: Record) -> bytes:
+        return protobuf.encode(self.form.type, {"metadata": orjson.loads(self.pieces(record)[1])})
 
 
-def _metadata_of(record: Record) -> bytes:
-    return json.dump(record.load()["metadata"])
+def _metadata_of(record: Record, obj: Object | None) -> memoryview:
+    """A part of the record's own bytes, which costs no memory to keep."""
+    written = orjson.dumps((obj or record.load())["metadata"])
+    start = record.data.index(written)
+    return memoryview(record.data)[start : start + len(written)]
 
 
 class TableView(View):
@@ -80,6 +90,7 @@ class TableView(View):
         super().__init__(Form(how.api_version, TABLE), how, TABLE)
         self.items_key = "rows"
         self._shown = form
+        self._metadata = MetadataView(how)
         self._has_shown_columns = False
         self._include = text_of(exchange.query, "includeObject") or "Metadata"
         if self._include not in ("Metadata", "Object", "None"):
@@ -89,7 +100,16 @@ class TableView(View):
             )
 
     def items(self, records: list[Record]) -> bytes:
-        return orjson.dumps([self._row(record) for record in records])[1:-1]
+        pieces: list[bytes | memoryview] = []
+        key = TABLE, self._shown
+        for record in records:
+            pieces += clock.fill_in_ages(record.derived(key, self._cells)), b',"object":'
+            if self._include == "Metadata":
+                pieces += self._metadata.pieces(record)
+            else:
+                pieces.append(record.data if self._include == "Object" else b"null")
+            pieces.append(b"},")
+        return b"".join([*pieces[:-1], b"}"])
 
     def list_head(self, metadata: Object) -> Object:
         # A watch defines the columns in its first event only.
@@ -103,21 +123,17 @@ class TableView(View):
 
     def _json(self, record: Record) -> bytes:
         head = self.list_head({"resourceVersion": str(record.revision)} if record.revision else {})
-        return orjson.dumps(head | {"rows": [self._row(record)] if record.key else []})
+        rows = self.items([record]) if record.key else b""
+        return b'%b,"rows":[%b]}' % (orjson.dumps(head)[:-1], rows)
 
-    def _row(self, record: Record) -> Object:
+    def _cells(self, record: Record) -> bytes:
+        """A row up to its object."""
         obj = record.load()
+        self._metadata.pieces(record, obj)  # while it is parsed
         row: Object = {"cells": [column.cell(obj) for column in self._shown.columns]}
         if conditions := self._shown.row_conditions(obj):
             row["conditions"] = conditions
-        if self._include == "Metadata":
-            obj = {
-                "kind": METADATA,
-                "apiVersion": self.form.api_version,
-                "metadata": obj["metadata"],
-            }
-        row["object"] = None if self._include == "None" else obj
-        return row
+        return orjson.dumps(row)[:-1]
 
 
 def view_of(exchange: Exchange, form: Form, how: Representation, of_list: bool) -> View:

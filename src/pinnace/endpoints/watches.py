@@ -3,6 +3,7 @@
 import random
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from pinnace.codec import envelope
@@ -48,10 +49,17 @@ async def watch(exchange: Exchange, resource: Resource, least_seconds: float) ->
     return Response(200, [("Content-Type", media)], _stream(view, batches))
 
 
-def _frame(view: View, kind: str, obj: bytes) -> bytes:
+def _frame(view: View, event: Event) -> bytes:
+    obj = view.whole(event.record)
     if view.how.media == PROTOBUF:
-        return envelope.frame(envelope.watch_event(kind, obj))
-    return b"".join((_JSON_HEADS[kind], obj, b"}\n"))
+        return envelope.frame(envelope.watch_event(event.type, obj))
+    return b"".join((_JSON_HEADS[event.type], obj, b"}\n"))
+
+
+@lru_cache(maxsize=8)
+def _frames(view: View, *events: Event) -> bytes:
+    """The watchers that one commit wakes run one after another, and mostly send the same."""
+    return b"".join([_frame(view, event) for event in events])
 
 
 async def _stream(
@@ -60,12 +68,13 @@ async def _stream(
     try:
         async with aclosing(batches):
             async for batch in batches:
-                frames = [_frame(view, kind, view.whole(record)) for kind, record in batch]
-                for chunk in [b"".join(frames)] if joined and frames else frames:
-                    yield chunk
+                if not joined:
+                    for event in batch:
+                        yield _frame(view, event)
+                elif batch:
+                    yield _frames(view, *batch)
     except ApiError as error:
-        status = View(STATUS, view.how).whole(Record.of(error.status()))
-        yield _frame(view, "ERROR", status)
+        yield _frame(View(STATUS, view.how), Event("ERROR", Record.of(error.status())))
 
 
 async def _send(

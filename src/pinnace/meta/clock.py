@@ -1,5 +1,6 @@
 """The time, and times and durations as the API writes them."""
 
+import os
 import time
 from datetime import datetime
 from functools import lru_cache
@@ -10,6 +11,9 @@ now = time.time
 
 _MINUTE, _HOUR, _DAY = 60, 3600, 86400
 _YEAR = 365 * _DAY
+# No client ever sees it, so none can put it into a cell of its own.
+_AGE_MARK = os.urandom(16).hex()
+_AGE_MARK_BYTES = _AGE_MARK.encode()
 # Below this many seconds, an age is shown in this unit and the one after it.
 _AGE_UNITS = (
     (2 * _MINUTE, ("s", 1), None),
@@ -61,4 +65,17 @@ def human_duration(elapsed: float) -> str:
 
 
 def age(since: str | None) -> str:
-    return human_duration(now() - parse_time(since)) if since else "<unknown>"
+    """For a cell of a Table. It stays a blank until `fill_in_ages`, so that a row can be kept."""
+    return f"{_AGE_MARK}{parse_time(since)}{_AGE_MARK}" if since else "<unknown>"
+
+
+def fill_in_ages(row: bytes) -> bytes:
+    parts, second = row.split(_AGE_MARK_BYTES), int(now())
+    for place in range(1, len(parts), 2):
+        parts[place] = _age_at(second, parts[place])
+    return b"".join(parts)
+
+
+@lru_cache(maxsize=1024)
+def _age_at(second: int, since: bytes) -> bytes:
+    return human_duration(second - float(since) // 1).encode()

@@ -25,7 +25,7 @@ _FIELD_TERM = re.compile(r"(.*?)(!=|==|=)(.*)", re.DOTALL).fullmatch
 class Requirement(NamedTuple):
     key: str
     operator: str  # =, ==, !=, in, notin, exists, !, gt or lt
-    values: frozenset[str]
+    values: frozenset[str] | tuple[str, ...]  # an object's selector is shown with its repeats
 
     def matches(self, labels: Mapping[str, str]) -> bool:
         value, operator = labels.get(self.key), self.operator
@@ -85,7 +85,8 @@ class LabelSelector:
             if operator not in _OPERATORS:
                 raise ValueError(f"{quote(operator)} is not a valid label selector operator")
             values = expression.get("values") or []
-            found.append(_checked(expression["key"], _OPERATORS[operator], values))
+            checked = _checked(expression["key"], _OPERATORS[operator], values)
+            found.append(checked._replace(values=tuple(values)))
         return cls(tuple(sorted(found, key=lambda requirement: requirement.key)))
 
     def matches(self, labels: Mapping[str, str]) -> bool:

@@ -126,8 +126,7 @@ async def _events(
     stream = collection.watch(sieve.stored, revision, options.bookmarks, options.timeout)
     async with aclosing(aiter(stream)) as batches:
         async for batch in batches:
-            if batch[-1].type == "BOOKMARK":
-                yield await _presented(resource, batch[:-1])
+            if batch[-1].type == "BOOKMARK":  # which comes alone
                 yield [_bookmark(resource, batch[-1].record.revision, {})]
             else:
                 yield await _presented(resource, await sieve.events(batch))

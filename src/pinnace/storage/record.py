@@ -113,6 +113,8 @@ class DerivedCache:
             cost = _ENTRY_BYTES + 2 * len(value.data)  # with room for an encoding of its own
         elif isinstance(value, (bytes, str)):
             cost = _ENTRY_BYTES + len(value)
+        elif isinstance(value, memoryview):  # of the record's own bytes
+            cost = _ENTRY_BYTES
         else:
             cost = _ENTRY_BYTES + _PARSED_FACTOR * len(record.data)
         charges = self._charges
