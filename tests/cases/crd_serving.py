@@ -254,6 +254,13 @@ def case_fields_selected_through_a_webhook(api):
         given(api, path, widget(api, "c", {"address": "x"}))
         api.get(selected)
         api.get(query(path, fieldSelector="spec.host=x"))
+        since = api.get(f"{selected}&limit=1").json["metadata"]["resourceVersion"]
+        for name, address in (("a", "y"), ("b", "z"), ("b", "x")):
+            api.patch(f"{path}/{name}", "merge", {"spec": {"address": address}}, record=False)
+        api.patch(f"{path}/c", "merge", {"metadata": {"annotations": {"a": "b"}}}, record=False)
+        for name in "ab":
+            api.delete(f"{path}/{name}", record=False)
+        api.watch(f"{selected}&watch=1&resourceVersion={since}", 4)
         api.delete(crd_path(api), keep=nothing)
         api.until("gone", lambda: api.get(crd_path(api), record=False).code == 404, 30)
 

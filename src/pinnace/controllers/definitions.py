@@ -102,14 +102,9 @@ class DefinitionController:
             if self._jobs[name][0] == state:
                 return
             self._jobs.pop(name)[1].cancel()
-        work: Callable[[], Awaitable[None]]
         if going:
             work = partial(self._finalize, name, definition)
-        elif definition and definition.webhook and definition.objects.selectable:
-            work = definition.objects.index_converted_fields
-        else:
-            return
-        self._jobs[name] = state, tasks.create_task(_until_done(name, work))
+            self._jobs[name] = state, tasks.create_task(_until_done(name, work))
 
     async def _finalize(self, name: str, definition: Definition | None) -> None:
         def note(reason: str, message: str) -> Awaitable[None]:

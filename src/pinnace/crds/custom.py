@@ -10,7 +10,6 @@ from pinnace.cel.pacing import Costly, in_background
 from pinnace.codec.errors import DecodeError
 from pinnace.crds.columns import columns_of
 from pinnace.crds.definition import Definition
-from pinnace.crds.objects import Stored
 from pinnace.crds.places import RULES
 from pinnace.crds.problems import Problem, Sort, report, unforgiven
 from pinnace.crds.pruning import Node, Pruner, fill_defaults
@@ -51,7 +50,9 @@ class CustomStrategy(Strategy):
         self.stored_version = f"{self.group}/{definition.storage_version}"
         self.columns = columns_of(declared.get("additionalPrinterColumns"))
         self.field_aliases = definition.objects.selectable.get(self.version, {})
-        self.convert_remotely = self._convert if definition.webhook else None
+        if definition.webhook:
+            self.convert_remotely = self._convert
+            self.served_fields = lambda obj: definition.objects.fields(obj, [self.version])
         self._scale: Object | None = dig(declared, "subresources", "scale")
         self._warnings: list[str] = []  # of the write that is being validated
         self._slow_checks: list[Callable[[], Awaitable[list[FieldError]]]] = []  # of the same
@@ -196,10 +197,7 @@ class CustomStrategy(Strategy):
         return super().stored_field(path)
 
     def fields_of(self, stored: Object) -> dict[str, str]:
-        if isinstance(stored, Stored):
-            return stored.fields
-        objects = self.definition.objects
-        return objects.fields_of_stored(stored) if objects.selectable else {}
+        return self.definition.objects.fields_to_store(stored)
 
     async def _convert(self, obj: Object, api_version: str) -> tuple[Type, Object]:
         version = split_api_version(api_version)[1]

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -17,12 +16,6 @@ from pinnace.storage.record import Record
 
 if TYPE_CHECKING:
     from pinnace.crds.conversion import ConversionWebhook
-
-
-class Stored(Object):
-    """An object in the storage version, with the selectable fields of all its versions."""
-
-    fields: dict[str, str]
 
 
 class Objects:
@@ -83,12 +76,7 @@ class Objects:
 
     async def store_form(self, obj: Object) -> Object:
         """Defaults that a read would add are stored, so that a read has nothing to do."""
-        stored = self._defaulted((await self.converted([obj], self._definition.storage_version))[0])
-        if not self.selectable:
-            return stored
-        stored = Stored(stored)
-        stored.fields = (await self._all_fields([stored]))[0]
-        return stored
+        return self._defaulted((await self.converted([obj], self._definition.storage_version))[0])
 
     async def read(self, records: Sequence[Record], version: str) -> list[Record | None]:
         """Each record in a version, or None where it is already just so."""
@@ -99,45 +87,21 @@ class Objects:
             None if new.data == old.data else new for new, old in zip(made, records, strict=True)
         ]
 
-    def _fields(self, obj: Object, version: str) -> dict[str, str]:
+    def fields(self, obj: Object, versions: Iterable[str]) -> dict[str, str]:
+        """What clients of these versions select by, of an object that all of them read alike."""
         values = {
-            field: dig(obj, *path.split(".")) for path, field in self.selectable[version].items()
+            field: dig(obj, *path.split("."))
+            for version in versions
+            for path, field in self.selectable.get(version, {}).items()
         }
         return {field: go_value(value) for field, value in values.items() if value is not None}
 
-    def _own_fields(self, obj: Object) -> dict[str, str]:
-        """Those that need no webhook."""
-        versions = self.selectable.keys()
-        known = versions & {self._version_of(obj)} if self._definition.webhook else versions
-        return {
-            field: text for version in known for field, text in self._fields(obj, version).items()
-        }
-
-    async def _all_fields(self, objects: list[Object]) -> list[dict[str, str]]:
-        found = [self._own_fields(obj) for obj in objects]
-        for version in self.selectable if self._definition.webhook else ():
-            # A webhook that is down must not stop writes that need no conversion themselves.
-            with suppress(errors.ApiError):
-                for fields, obj in zip(found, await self.converted(objects, version), strict=True):
-                    fields |= self._fields(obj, version)
-        return found
+    def fields_to_store(self, obj: Object) -> dict[str, str]:
+        """None where a webhook converts: those are read from the served object when asked for."""
+        return {} if self._definition.webhook else self.fields(obj, self.selectable)
 
     def fields_of_stored(self, stored: Object) -> dict[str, str]:
         try:
-            return self._own_fields(self._refreshed(stored))
+            return self.fields_to_store(self._refreshed(stored))
         except errors.ApiError:  # its version is gone, and nobody can read it
             return {}
-
-    async def index_converted_fields(self) -> None:
-        """Gives the objects already stored those selectable fields that take a webhook."""
-        collection = self._definition.registry.store.collection(self._definition.name)
-        records = collection.select().records
-        converted = await self._all_fields([self._refreshed(record.load()) for record in records])
-        known = {record.revision: record.fields for record in collection.select().records}
-        known |= {r.revision: fields for r, fields in zip(records, converted, strict=True)}
-
-        def fields_of(stored: Object) -> dict[str, str]:
-            found = known.get(int(stored["metadata"]["resourceVersion"]))
-            return self.fields_of_stored(stored) if found is None else dict(found)
-
-        collection.set_fields(fields_of)
