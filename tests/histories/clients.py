@@ -22,7 +22,8 @@ _METHODS = {"get": "GET", "create": "POST", "swap": "PUT", "patch": "PATCH", "de
 def send(connection, method, path, body=None):
     media = "application/json-patch+json" if method == "PATCH" else "application/json"
     headers = {"Authorization": "Bearer admin", "Content-Type": media}
-    connection.request(method, path, None if body is None else json.dumps(body), headers)
+    text = None if body is None else json.dumps(body, separators=(",", ":"))
+    connection.request(method, path, text, headers)
 
 
 def call(connection, method, path, body=None):

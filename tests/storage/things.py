@@ -8,7 +8,7 @@ from pinnace.storage.selection import Selection
 
 def thing(key, value="", labels=None, node=""):
     namespace, _, name = key.rpartition("/")
-    metadata = {"labels": labels, "name": name, "namespace": namespace, "uid": "u"}
+    metadata = {"name": name, "namespace": namespace, "uid": "u", "labels": labels}
     return {
         "apiVersion": "example.com/v1",
         "kind": "Thing",
