@@ -3,8 +3,9 @@
 from pathlib import Path
 
 from pinnace.cli.help import describe
+from pinnace.server.features import HONOURED
 from pinnace.server.options.parser import GROUPS
-from pinnace.server.options.unsupported import REFUSED, WITHOUT_EFFECT
+from pinnace.server.options.unsupported import FIXED, REFUSED, WITHOUT_EFFECT
 
 PAGE = Path(__file__).parent.parent / "docs" / "flags.md"
 INTRODUCTION = """\
@@ -14,11 +15,26 @@ INTRODUCTION = """\
 repeats and comma lists. Each flag of `kube-apiserver` 1.34 is supported, without effect, or
 refused. Any other flag stops the start. `python -m tools.flags_page` writes this page.
 """
+GATES = f"""
+### Feature gates
+
+| `--feature-gates` names | Result |
+|---|---|
+| Any gate, at its default | Accepted |
+| {", ".join(f"`{name}`" for name in HONOURED)} | Honoured |
+| A gate of the kubelet, scheduler, proxy or controller manager | Logged as having no effect |
+| A gate that tunes the Go server's caches or clients | Logged as having no effect |
+| Any other | Refused |
+"""
 
 
 def table(title, heading, rows):
     cells = (f"| `{flag}` | {text.replace('|', '&#124;')} |\n" for flag, text in rows)
     return f"\n{title}\n\n| Flag | {heading} |\n|---|---|\n{''.join(cells)}"
+
+
+def refused(name):
+    return f"--{name}={str(not FIXED[name]).lower()}" if name in FIXED else f"--{name}"
 
 
 def page():
@@ -34,15 +50,17 @@ def page():
         INTRODUCTION,
         "\n## Supported\n",
         *supported,
+        GATES,
         table(
             "## Without effect\n\nThese are accepted, and the log says that they have no effect.",
             "Why",
             [(f"--{name}", why) for name, why in sorted(WITHOUT_EFFECT.items())],
         ),
         table(
-            "## Refused\n\nThese stop the start: to ignore one could leave a silent hole.",
+            "## Refused\n\nThese stop the start: to ignore one could leave a silent hole. "
+            "Where a value\nis shown, the other value is accepted.",
             "Why",
-            [(f"--{name}", why) for name, why in sorted(REFUSED.items())],
+            [(refused(name), why) for name, why in sorted(REFUSED.items())],
         ),
     ])  # fmt: skip
 

@@ -4,7 +4,10 @@ from collections import defaultdict
 
 from prometheus_client.parser import text_string_to_metric_families
 
+from pinnace.meta.metrics import gauge
+from pinnace.observe.exposition import render
 from tests.cases._machinery import CONFIGMAPS, config_map
+from tests.cases._objects import temporary
 from tests.support.api import Api
 
 DASHBOARDS_READ = {
@@ -22,6 +25,12 @@ DASHBOARDS_READ = {
     "apiserver_flowcontrol_current_inqueue_requests",
     "apiserver_flowcontrol_nominal_limit_seats",
     "apiserver_flowcontrol_request_wait_duration_seconds_bucket",
+    "apiserver_client_certificate_expiration_seconds_bucket",
+    "aggregator_unavailable_apiservice",
+    "process_max_fds",
+    "process_open_fds",
+    "process_start_time_seconds",
+    "process_virtual_memory_bytes",
     "process_cpu_seconds_total",
     "process_resident_memory_bytes",
 }
@@ -58,6 +67,8 @@ def test_names_labels_and_buckets_match_the_reference(reference, pinnace):
     for name in DASHBOARDS_READ:
         assert actual[name], name
         assert shape(actual[name]) == shape(expected[name]), name
+    for name in actual.keys() & expected.keys() - {"kubernetes_build_info"}:
+        assert shape(actual[name])[0] == shape(expected[name])[0], name
     for verb in ("POST", "APPLY", "LIST", "DELETE"):
         ours, theirs = (
             [
@@ -77,6 +88,28 @@ def test_what_a_client_makes_up_is_no_label(api):
     text = api.get("/metrics", record=False).raw.decode().lower()
     assert "invented" not in text
     assert "propfind" not in text
+
+
+def test_an_aggregated_api_that_is_down_shows(api):
+    name = f"v1.{api.ns}.example"
+    spec = {
+        "group": f"{api.ns}.example", "version": "v1", "groupPriorityMinimum": 1,
+        "versionPriority": 1, "service": {"namespace": api.ns, "name": "absent"},
+    }  # fmt: skip
+    path = "/apis/apiregistration.k8s.io/v1/apiservices"
+    with temporary(api, path, {"metadata": {"name": name}, "spec": spec}):
+        down = "aggregator_unavailable_apiservice"
+        api.until("it is down", lambda: ({"name": name}, 1) in scrape(api)[down])
+        samples = scrape(api)
+    assert ({"name": "v1.apps"}, 0) in samples[down]
+    assert ({"name": name, "reason": "ServiceNotFound"}, 1) in samples[f"{down}_total"]
+
+
+def test_label_values_are_escaped():
+    awkward = 'a"b\\c\nd'
+    gauge("test_awkward", "A test.", "name")[(awkward,)].value = 1
+    (family,) = text_string_to_metric_families(render("test_awkward").decode())
+    assert family.samples[0].labels == {"name": awkward}
 
 
 def test_counts_follow_the_store(api):

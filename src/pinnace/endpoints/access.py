@@ -18,6 +18,7 @@ async def authenticate(identify: Authenticate, inner: Handler, exchange: Exchang
     if user is None:
         raise errors.unauthorized()
     exchange.sender = exchange.call.user = user
+    exchange.call.step("Authenticated")
     return await inner(exchange)
 
 
@@ -30,6 +31,7 @@ async def act_as_asked(authorizer: Authorizer, inner: Handler, exchange: Exchang
 async def authorize(authorizer: Authorizer, inner: Handler, exchange: Exchange) -> Answer:
     call = exchange.call
     decision = await authorizer.authorize(call)
+    call.step("Authorized")
     call.annotations["authorization.k8s.io/decision"] = "allow" if decision.allowed else "forbid"
     call.annotations["authorization.k8s.io/reason"] = decision.reason
     if not decision.allowed:

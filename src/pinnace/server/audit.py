@@ -48,12 +48,13 @@ def _log(options: Options, path: Path) -> Backend:
         options.audit_log_maxage,
         options.audit_log_compress,
     )
-    if min(rotation) < 0:
-        raise OptionError("--audit-log-maxsize, -maxbackup and -maxage cannot be negative")
     try:
         sink = AuditLog(path, rotation)
     except OSError as error:
-        raise OptionError(f"--audit-log-path: cannot open {path}: {error.strerror}") from None
+        raise OptionError(
+            f"--audit-log-path: cannot open {path}: {error.strerror}; "
+            "name a file that this user can write"
+        ) from None
     longest = options.audit_log_truncate_enabled * options.audit_log_truncate_max_event_size
     encode = as_legacy if options.audit_log_format == "legacy" else partial(as_json, longest)
     return Backend(sink, encode, options.audit_log_mode == "blocking-strict")

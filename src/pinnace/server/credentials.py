@@ -12,9 +12,9 @@ import orjson
 
 from pinnace.meta import log
 from pinnace.registry.user import MASTERS
-from pinnace.server.folder import write_private
+from pinnace.server.folder import make_private_folder, write_private
 from pinnace.server.options.flag import OptionError, read_file
-from pinnace.server.options.parser import Options
+from pinnace.server.options.parser import FLAGS, Options
 from pinnace.transport.tls import parse_certificates
 
 if TYPE_CHECKING:
@@ -25,6 +25,11 @@ _CLUSTER_NAMES = (
     "kubernetes", "kubernetes.default", "kubernetes.default.svc",
     "kubernetes.default.svc.cluster.local",
 )  # fmt: skip
+_TLS_FILE_FLAGS = (
+    "tls-cert-file", "tls-private-key-file", "client-ca-file", "requestheader-client-ca-file",
+    "kubelet-client-certificate", "kubelet-client-key", "kubelet-certificate-authority",
+    "proxy-client-cert-file", "proxy-client-key-file",
+)  # fmt: skip
 
 
 class Credentials:
@@ -34,6 +39,7 @@ class Credentials:
         self._address = address
         if bool(options.tls_cert_file) != bool(options.tls_private_key_file):
             raise OptionError("--tls-cert-file and --tls-private-key-file go together")
+        _check_readable(options)
         self._serving = self._given_serving_files()
         # Where others decide who the clients are, no admin of ours is let in unasked.
         self.has_admin = bool(
@@ -100,20 +106,21 @@ class Credentials:
 
             authority = make_ca("pinnace")
             pair = make_server(authority, "kube-apiserver", self._hosts(), 10 * YEAR)
-            options.cert_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+            make_private_folder("cert-dir", options.cert_dir)
             write_private(key, pair.key)
             write_private(certificate, pair.certificate + authority.certificate)
         return certificate, key
 
     def _own_serving_files(self) -> tuple[Path, Path]:
-        from pinnace.transport.certificates import expiry, make_server
+        from pinnace.transport.certificates import make_server
 
+        authority = self._own_ca()
         # One file, so that the certificate and its key are replaced together.
         path, hosts = self._folder() / "server.pem", self._hosts()
         head = f"For {' '.join(hosts)}\n".encode()
         held = read_file("data-dir", path) if path.exists() else b""
-        if not held.startswith(head) or expiry(held) - datetime.now(UTC) < RENEW_BEFORE:
-            pair = make_server(self._own_ca(), "kube-apiserver", hosts)
+        if not held.startswith(head) or _is_ending(path, held):
+            pair = make_server(authority, "kube-apiserver", hosts)
             write_private(path, head + pair.certificate + pair.key)
             log.info("Generated a serving certificate", path=str(path))
         return path, path
@@ -130,10 +137,22 @@ class Credentials:
         return path
 
     def _own_ca(self) -> "KeyPair":
+        from pinnace.server.authority import check_pair, prolonged
         from pinnace.transport.certificates import KeyPair
 
         path = self._own_ca_file()
-        return KeyPair(read_file("data-dir", path), read_file("data-dir", path.with_suffix(".key")))
+        pair = KeyPair(read_file("data-dir", path), read_file("data-dir", path.with_suffix(".key")))
+        try:
+            check_pair(pair)
+        except ValueError:
+            raise OptionError(
+                f"{path} and its key are damaged; remove it, and a new authority is made"
+            ) from None
+        if _is_ending(path, pair.certificate):
+            pair = prolonged(pair)
+            write_private(path, pair.certificate)
+            log.info("Renewed the certificate authority", path=str(path))
+        return pair
 
     def _hosts(self) -> list[str]:
         options = self._options
@@ -141,6 +160,22 @@ class Credentials:
         own = ["localhost", "127.0.0.1", "::1", options.bind_address, self._address]
         hosts = [*own, socket.gethostname(), options.external_hostname, *_CLUSTER_NAMES, *services]
         return [host for host in dict.fromkeys(hosts) if host and host.isascii()]
+
+
+def _is_ending(path: Path, certificate: bytes) -> bool:
+    from pinnace.transport.certificates import expiry
+
+    try:
+        return expiry(certificate) - datetime.now(UTC) < RENEW_BEFORE
+    except ValueError:
+        raise OptionError(f"{path} is damaged; remove it, and a new one is made") from None
+
+
+def _check_readable(options: Options) -> None:
+    """TLS reads these files itself, but cannot say which flag named the one at fault."""
+    for name in _TLS_FILE_FLAGS:
+        if path := getattr(options, FLAGS[name].attribute):
+            read_file(name, path)
 
 
 def _text(pem: bytes) -> str:

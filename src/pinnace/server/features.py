@@ -6,7 +6,7 @@ from pinnace.server.options.flag import OptionError, Pairs, parse_bool
 from pinnace.server.releases import Release
 
 # Off by default. Kinds look for these in `Settings.features`.
-_HONOURED = (
+HONOURED = (
     "HPAConfigurableTolerance",
     "HPAScaleToZero",
     "ImageVolume",
@@ -14,23 +14,27 @@ _HONOURED = (
 )
 # Tools such as kind give every component the same gates, and these are for the others.
 _FOR_OTHERS = (
-    "CPUManager", "CloudControllerManager", "ContainerCheckpoint", "CronJobsScheduledAnnotation",
-    "CSIVolumeHealth", "CustomCPUCFSQuotaPeriod", "DRASchedulerFilterTimeout",
-    "DisableCPUQuotaWithExclusiveCPUs", "DisableNodeKubeProxyVersion", "EventedPLEG",
-    "ExecProbeTimeout", "GitRepoVolumeDriver", "GracefulNodeShutdown", "ImageMaximumGCAge",
-    "InPlacePodVerticalScalingExclusive", "KubeletCgroupDriverFromCRI",
-    "KubeletCrashLoopBackOffMax", "KubeletEnsureSecretPulledImages", "KubeletInUserNamespace",
-    "KubeletPSI", "KubeletPodResources", "KubeletSeparateDiskGC", "KubeletTracing",
-    "LocalStorageCapacityIsolationFSQuotaMonitoring", "MemoryManager", "MemoryQoS",
-    "NFTablesProxyMode", "NodeLogQuery", "NodeSwap", "PodAndContainerStatsFromCRI",
+    "CPUManager", "CSIMigration", "CSIVolumeHealth", "CloudControllerManager",
+    "ContainerCheckpoint", "CronJobsScheduledAnnotation", "CustomCPUCFSQuotaPeriod",
+    "DRASchedulerFilterTimeout", "DisableCPUQuotaWithExclusiveCPUs", "DisableNodeKubeProxyVersion",
+    "EventedPLEG", "ExecProbeTimeout", "GitRepoVolumeDriver", "GracefulNodeShutdown",
+    "ImageMaximumGCAge", "InPlacePodVerticalScalingExclusive", "InTreePlugin",
+    "KubeletCgroupDriverFromCRI", "KubeletCrashLoopBackOffMax", "KubeletEnsureSecretPulledImages",
+    "KubeletInUserNamespace", "KubeletPSI", "KubeletPodResources",
+    "KubeletRegistrationGetOnExistsOnly", "KubeletSeparateDiskGC", "KubeletTracing",
+    "LocalStorageCapacityIsolationFSQuotaMonitoring", "LogarithmicScaleDown", "MemoryManager",
+    "MemoryQoS", "NFTablesProxyMode", "NodeLogQuery", "NodeSwap",
+    "NominatedNodeNameForExpectation", "PodAndContainerStatsFromCRI", "PodIndexLabel",
     "PodReadyToStartContainersCondition", "QOSReserved", "ReduceDefaultCrashLoopBackOffDecay",
     "ReloadKubeletServerCertificateFile", "RotateKubeletServerCertificate",
-    "RuntimeClassInImageCriApi", "Scheduler", "StorageCapacityScoring", "SystemdWatchdog",
+    "RuntimeClassInImageCriApi", "Scheduler", "SeparateTaintEvictionController",
+    "StatefulSetSemanticRevisionComparison", "StorageCapacityScoring", "SystemdWatchdog",
     "TopologyManager", "Win",
 )  # fmt: skip
 # These tune the Go server, its caches or its own clients, and no answer depends on them.
 _FOR_GO = (
-    "APIServingWithRoutine", "BtreeWatchCache", "Clients", "ConcurrentWatchObjectDecode",
+    "APIServerTracing", "APIServingWithRoutine", "BtreeWatchCache", "Clients",
+    "ConcurrentWatchObjectDecode", "SizeBasedListCostEstimate",
     "ConsistentListFromCache", "ContextualLogging", "DeclarativeValidation",
     "DetectCacheInconsistency", "InOrderInformers", "InformerResourceVersion",
     "ListFromCacheSnapshot", "Logging", "ResilientWatchCacheInitialization",
@@ -49,7 +53,7 @@ def features_turned_on(settings: Pairs, release: Release) -> frozenset[str]:
         if name not in defaults:
             raise OptionError(f"--feature-gates: there is no gate {name!r}{_hint(name, defaults)}")
         # AllBeta is listed as false, though setting it so turns off every beta feature.
-        if name != "AllBeta" and (on == defaults[name] or name in _HONOURED):
+        if name != "AllBeta" and (on == defaults[name] or name in HONOURED):
             continue
         if name.startswith(_FOR_OTHERS):
             log.warning(f"the feature gate {name} has no effect: it is for another component")
@@ -58,7 +62,7 @@ def features_turned_on(settings: Pairs, release: Release) -> frozenset[str]:
         else:
             setting = f"{name}={str(on).lower()}"
             raise OptionError(f"--feature-gates: {setting} is not supported; leave it out")
-    return frozenset(name for name in _HONOURED if wanted.get(name))
+    return frozenset(name for name in HONOURED if wanted.get(name))
 
 
 def _value(name: str, text: str) -> bool:

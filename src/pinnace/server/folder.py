@@ -27,10 +27,7 @@ class Folder:
             self._path = Path(self._scratch.name)
         path = self._path or DEFAULT_FOLDER
         if not path.exists():
-            try:
-                path.mkdir(mode=0o700, parents=True)
-            except OSError as error:
-                raise OptionError(f"cannot make {path}: {error.strerror}; see --data-dir") from None
+            make_private_folder("data-dir", path)
             write_private(path / ".gitignore", b"*\n")
         return path
 
@@ -39,14 +36,26 @@ class Folder:
             self._scratch.cleanup()
 
 
+def make_private_folder(flag: str, path: Path) -> None:
+    try:
+        path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise OptionError(f"cannot make {path}: {error.strerror}; see --{flag}") from None
+
+
 def write_private(path: Path, content: bytes) -> None:
     """Whole or not at all, and never readable by others."""
     try:
         descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
-        with os.fdopen(descriptor, "wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(descriptor)
-        os.replace(draft, path)
+        try:
+            with os.fdopen(descriptor, "wb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(descriptor)
+            os.replace(draft, path)
+        finally:
+            Path(draft).unlink(missing_ok=True)
     except OSError as error:
-        raise OptionError(f"cannot write {path}: {error.strerror}") from None
+        raise OptionError(
+            f"cannot write {path}: {error.strerror}; name a place that this user can write"
+        ) from None

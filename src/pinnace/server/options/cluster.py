@@ -6,6 +6,8 @@ from pinnace.server.options.flag import Words, choice, flag
 
 Networks = list[IPv4Network | IPv6Network]
 
+_SERVICE_RANGE = "10.0.0.0/24"
+
 # Named as the controller manager names them.
 CONTROLLERS = (
     "garbagecollector", "namespace", "serviceaccount", "root-ca-cert-publisher",
@@ -21,7 +23,8 @@ def _parse_controllers(text: str) -> Words:
 
 
 def _parse_networks(text: str) -> Networks:
-    networks = [ip_network(word.strip(), strict=False) for word in text.split(",")]
+    words = (text or _SERVICE_RANGE).split(",")
+    networks = [ip_network(word.strip(), strict=False) for word in words]
     if len({network.version for network in networks}) != len(networks):
         raise ValueError("expected one range, or one for IPv4 and one for IPv6")
     if any(network.num_addresses < 8 for network in networks):
@@ -47,7 +50,7 @@ class Cluster:
     )
     allow_privileged: bool = flag(False, "Admit privileged containers.")
     service_cluster_ip_range: Networks = flag(
-        [IPv4Network("10.0.0.0/24")], "Services' addresses.", _parse_networks, "CIDR[,CIDR]"
+        [IPv4Network(_SERVICE_RANGE)], "Services' addresses.", _parse_networks, "CIDR[,CIDR]"
     )
     service_node_port_range: range = flag(
         range(30000, 32768), "Services' node ports.", _parse_ports, "LOW-HIGH"

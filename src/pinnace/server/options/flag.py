@@ -34,6 +34,18 @@ def choice(*choices: str) -> Callable[[str], str]:
     return parse
 
 
+def parse_count(text: str) -> int:
+    if not (text.isascii() and text.isdigit()):
+        raise ValueError("expected a whole number, 0 or more")
+    return int(text)
+
+
+def parse_seconds(text: str) -> Seconds:
+    if (seconds := parse_duration(text)) < 0:
+        raise ValueError("a duration cannot be negative")
+    return seconds
+
+
 def _parse_words(text: str) -> Words:
     return tuple(word.strip() for word in text.split(",") if word.strip())
 
@@ -47,8 +59,8 @@ _BY_ANNOTATION: dict[Any, tuple[str, Callable[[str], Any]]] = {
     bool: ("", parse_bool),
     bool | None: ("", parse_bool),
     str: ("TEXT", str),
-    int: ("NUMBER", int),
-    Seconds: ("DURATION", parse_duration),
+    int: ("NUMBER", parse_count),
+    Seconds: ("DURATION", parse_seconds),
     Path | None: ("PATH", lambda text: Path(text) if text else None),
     Words: ("LIST", _parse_words),
     Pairs: ("KEY=VALUE,...", _parse_pairs),
@@ -90,4 +102,7 @@ def read_file(name: str, path: Path) -> bytes:
     try:
         return path.read_bytes()
     except OSError as error:
-        raise OptionError(f"--{name}: cannot read {path}: {error.strerror}") from None
+        fix = "let this user read it" if isinstance(error, PermissionError) else "correct the path"
+        raise OptionError(
+            f"--{name}: cannot read {path.absolute()}: {error.strerror}; {fix}"
+        ) from None

@@ -1,6 +1,6 @@
 """Reads a command line in kube-apiserver's spellings."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from pinnace.server.options.admission import Admission
@@ -10,12 +10,12 @@ from pinnace.server.options.authentication import Authentication
 from pinnace.server.options.authorization import Authorization
 from pinnace.server.options.cluster import Cluster
 from pinnace.server.options.fairness import Fairness
-from pinnace.server.options.flag import Flag, OptionError
+from pinnace.server.options.flag import Flag, OptionError, parse_bool
 from pinnace.server.options.logs import Logs
 from pinnace.server.options.proxying import Proxying
 from pinnace.server.options.serving import Serving
 from pinnace.server.options.storage import Storage
-from pinnace.server.options.unsupported import BOOLEANS, REFUSED, WITHOUT_EFFECT
+from pinnace.server.options.unsupported import BOOLEANS, FIXED, REFUSED, WITHOUT_EFFECT
 
 
 class Options(
@@ -48,15 +48,21 @@ def parse_options(words: Sequence[str]) -> Options:
     while remaining:
         name, value = _take_flag(remaining)
         if flag := FLAGS.get(name):
-            try:
-                parsed = flag.parse(value)
-            except ValueError as error:
-                raise OptionError(f"--{name}: cannot use {value!r}: {error}") from None
+            parsed = _parsed(name, value, flag.parse)
             if name in options.given:
                 parsed = _added(getattr(options, flag.attribute), parsed)
             setattr(options, flag.attribute, parsed)
+        elif name in FIXED and _parsed(name, value, parse_bool) != FIXED[name]:
+            raise OptionError(f"--{name}={value} is not supported: {REFUSED[name]}; leave it out")
         options.given.add(name)
     return options
+
+
+def _parsed(name: str, value: str, parse: Callable[[str], Any]) -> Any:
+    try:
+        return parse(value)
+    except ValueError as error:
+        raise OptionError(f"--{name}: cannot use {value!r}: {error}") from None
 
 
 def _take_flag(remaining: list[str]) -> tuple[str, str]:
@@ -67,13 +73,13 @@ def _take_flag(remaining: list[str]) -> tuple[str, str]:
         raise OptionError(f"unexpected argument {word!r}: flags are written --name=value")
     name, equals, value = word[2:].partition("=")
     name = name.replace("_", "-")
-    if name in REFUSED:
+    if name in REFUSED and name not in FIXED:
         raise OptionError(f"--{name} is not supported: {REFUSED[name]}")
-    if name not in FLAGS and name not in WITHOUT_EFFECT:
+    if name not in FLAGS and name not in WITHOUT_EFFECT and name not in FIXED:
         raise OptionError(f"unknown flag --{name}: {_suggestion(name)}")
     if equals:
         return name, value
-    if name in BOOLEANS or (name in FLAGS and not FLAGS[name].placeholder):
+    if name in BOOLEANS or name in FIXED or (name in FLAGS and not FLAGS[name].placeholder):
         return name, "true"
     if not remaining:
         raise OptionError(f"--{name} needs a value")
@@ -83,7 +89,7 @@ def _take_flag(remaining: list[str]) -> tuple[str, str]:
 def _suggestion(name: str) -> str:
     from difflib import get_close_matches
 
-    close = get_close_matches(name, [*FLAGS, *WITHOUT_EFFECT], n=1)
+    close = get_close_matches(name, [*FLAGS, *WITHOUT_EFFECT, *REFUSED], n=1)
     return f"did you mean --{close[0]}?" if close else "see --help"
 
 

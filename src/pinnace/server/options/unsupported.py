@@ -23,7 +23,7 @@ WITHOUT_EFFECT = {
         ),
         "batches are sent one at a time, bounded by their count of events",
     ),
-    "disabled-metrics": "metrics hold nothing that a client sent",
+    "disabled-metrics": "metrics cannot be left out; they hold no secret and are bounded",
     "contention-profiling": _NO_PROFILER,
     "coordinated-leadership-lease-duration": _OFF,
     "coordinated-leadership-renew-deadline": _OFF,
@@ -80,4 +80,14 @@ REFUSED = {
     "permit-port-sharing": "one server has the port to itself",
     "service-account-signing-endpoint": "use --service-account-signing-key-file",
     "tracing-config-file": "there is no OpenTelemetry tracing",
+}
+# Those of them that are accepted when they ask for what the server does anyway.
+FIXED = {
+    "emulation-forward-compatible": False,
+    "enable-garbage-collector": True,
+    "enable-logs-handler": False,
+    "log-json-split-stream": False,
+    "log-text-split-stream": False,
+    "permit-port-sharing": False,
+    "runtime-config-emulation-forward-compatible": False,
 }
