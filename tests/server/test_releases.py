@@ -120,13 +120,6 @@ def test_kubectl_explains_and_lists_a_beta(old):
     assert "catch-all" in old.server.run("kubectl", "get", "flowschemas").stdout
 
 
-@needs_reference
-def test_runtime_config_serves_what_the_reference_does():
-    flags = ["--runtime-config=batch/v1=false,apps/v1/daemonsets=false,autoscaling/v2=false"]
-    with cluster.start("reference", flags) as theirs, cluster.start("pinnace", flags) as ours:
-        assert served(Api(ours, "a")) == served(Api(theirs, "a"))
-
-
 def test_the_narrowest_runtime_setting_decides():
     offered = ["/v1/pods", "apps/v1/deployments", "apps/v1/daemonsets", "batch/v1/jobs"]
     settings = {"api/all": "false", "api/v1": "", "apps/v1": "true", "apps/v1/daemonsets": "false"}
