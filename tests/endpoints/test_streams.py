@@ -6,6 +6,7 @@ import json
 import re
 
 import websocket
+import yaml
 
 from pinnace.codec import envelope, protobuf
 from pinnace.schema import facts
@@ -18,18 +19,34 @@ ADMIN = {"Authorization": "Bearer admin"}
 
 def test_a_list_of_many_pieces_is_whole_in_every_form(api):
     names = [f"c{number:02}" for number in range(12)]
-    given(api, CONFIGMAPS, *(config_map(name, {"a": "x" * 100_000}) for name in names))
+    given(
+        api, CONFIGMAPS, *(config_map(name, {"a": "x" * 100_000, "b": "y\n\n"}) for name in names)
+    )
     plain = api.get(CONFIGMAPS).json
     assert [item["metadata"]["name"] for item in plain["items"]] == names
 
     packed = api.get(CONFIGMAPS, headers={"Accept-Encoding": "gzip"}, record=False)
     assert json.loads(gzip.decompress(packed.raw))["items"] == plain["items"]
-    assert api.get(f"{CONFIGMAPS}?pretty=true").json["items"] == plain["items"]
+    pretty = api.get(f"{CONFIGMAPS}?pretty=true")
+    assert pretty.json["items"] == plain["items"]
+    assert pretty.raw.decode() == json.dumps(pretty.json, indent=2)
+    as_yaml = yaml.load(api.get(CONFIGMAPS, headers=accept("application/yaml")).raw, yaml.CLoader)
+    assert (as_yaml["kind"], as_yaml["items"]) == ("ConfigMapList", plain["items"])
     raw = api.get(CONFIGMAPS, headers=accept("application/vnd.kubernetes.protobuf")).raw
     decoded = protobuf.decode(facts.type_of("v1", "ConfigMapList"), envelope.unwrap(raw)[2])
     assert decoded["items"] == plain["items"]
     rows = api.get(CONFIGMAPS, headers=accept_as("Table")).json["rows"]
     assert [row["cells"][0] for row in rows] == names
+
+
+def test_the_age_in_a_row_goes_on_rising_though_the_object_stays_the_same(api):
+    def age():
+        row = api.get(CONFIGMAPS, headers=accept_as("Table"), record=False).json["rows"][0]
+        return int(row["cells"][2].removesuffix("s"))
+
+    given(api, CONFIGMAPS, config_map("a"))
+    first = age()
+    api.until("the age rises", lambda: age() > first)
 
 
 def test_a_watch_over_websocket_sends_one_event_to_a_message(api, pinnace):

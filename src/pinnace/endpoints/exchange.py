@@ -57,6 +57,7 @@ class Exchange:
     def end(self) -> None:
         while self.on_end:
             self.on_end.pop()()
+        self.failure = None  # its traceback leads back here, through the bodies of the request
 
     def _read_path(self, steps: list[str]) -> None:
         call = self.call

@@ -1,7 +1,7 @@
 """A page of objects as an answer, made piece by piece so that others are served meanwhile."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator
 
 import orjson
 
@@ -9,14 +9,14 @@ from pinnace.codec import envelope, protobuf
 from pinnace.endpoints.answers import encode
 from pinnace.endpoints.negotiation import JSON, PROTOBUF
 from pinnace.endpoints.views import View
-from pinnace.meta.objects import Object
+from pinnace.meta.objects import Object, new_uid
 from pinnace.registry.paging import make_token
 from pinnace.registry.strategy import Strategy
 from pinnace.schema import facts
 from pinnace.storage.record import Record
 from pinnace.storage.selection import Page
 
-_PIECE_BYTES = 256 * 1024
+_STAND_IN = f"item-{new_uid()}"  # shows where a format puts the items, and what it puts between
 
 
 async def list_body(
@@ -29,27 +29,16 @@ async def list_body(
             metadata["remainingItemCount"] = page.remaining
     # All are presented before the first byte is sent, so that a failed conversion is a Status.
     pieces = []
-    for stored in _in_pieces(page.records):
+    for stored in page.pieces():
         served = await strategy.present(stored)
         pieces.append(list(served))
         if served is not stored and len(stored) < len(page.records):
             await asyncio.sleep(0)
     if view.how.media == PROTOBUF:
         return await _protobuf(view, metadata, pieces)
-    body = _json(view, metadata, pieces)
-    if view.how.media == JSON and not view.how.pretty:
-        return body if len(pieces) > 1 else b"".join([chunk async for chunk in body])
-    whole = b"".join([chunk async for chunk in body])
-    return await asyncio.to_thread(lambda: encode(orjson.loads(whole), view.how))
-
-
-def _in_pieces(records: list[Record]) -> Iterator[list[Record]]:
-    start = size = 0
-    for end, record in enumerate(records, 1):
-        size += len(record.data)
-        if size >= _PIECE_BYTES or end == len(records):
-            yield records[start:end]
-            start, size = end, 0
+    is_compact = view.how.media == JSON and not view.how.pretty
+    body = (_json if is_compact else _laid_out)(view, metadata, pieces)
+    return body if len(pieces) > 1 else b"".join([chunk async for chunk in body])
 
 
 async def _json(view: View, metadata: Object, pieces: list[list[Record]]) -> AsyncIterator[bytes]:
@@ -60,6 +49,24 @@ async def _json(view: View, metadata: Object, pieces: list[list[Record]]) -> Asy
             yield b","
         yield view.items(piece)
     yield b"]}\n"
+
+
+async def _laid_out(
+    view: View, metadata: Object, pieces: list[list[Record]]
+) -> AsyncIterator[bytes]:
+    """YAML or indented JSON. Each piece is written as a list alone, whose frame is then cut off."""
+    key, how = view.items_key, view.how
+    if not pieces:
+        yield encode(view.list_head(metadata) | {key: []}, how)
+        return
+    stand_in = orjson.dumps(_STAND_IN) if how.media == JSON else _STAND_IN.encode()
+    head, tail = encode(view.list_head(metadata) | {key: [_STAND_IN]}, how).split(stand_in)
+    before, between, after = encode({key: [_STAND_IN] * 2}, how).split(stand_in)
+    for number, piece in enumerate(pieces):
+        items = orjson.loads(b"[%b]" % view.items(piece))
+        written = await asyncio.to_thread(encode, {key: items}, how)
+        yield (between if number else head) + written[len(before) : -len(after)]
+    yield tail
 
 
 async def _protobuf(

@@ -6,6 +6,7 @@ from typing import Any
 Object = dict[str, Any]
 
 _UUID_VARIANT = dict(zip("0123456789abcdef", "89ab" * 4, strict=True))
+_random_numbers: list[str] = []
 
 
 def dig(value: Any, *path: str) -> Any:
@@ -52,5 +53,10 @@ def condition(obj: Object, kind: str) -> Object | None:
 
 def new_uid() -> str:
     """A random (version 4) UUID, at a quarter of the cost of `uuid.uuid4`."""
-    x = os.urandom(16).hex()
+    try:
+        x = _random_numbers.pop()
+    except IndexError:
+        # Many at once: each system call lets another thread take the interpreter's lock.
+        x, *more = os.urandom(4096).hex(" ", 16).split()
+        _random_numbers.extend(more)
     return f"{x[:8]}-{x[8:12]}-4{x[13:16]}-{_UUID_VARIANT[x[16]]}{x[17:20]}-{x[20:]}"

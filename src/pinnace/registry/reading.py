@@ -18,7 +18,6 @@ from pinnace.storage.selection import Page
 
 FUTURE_REVISION_WAIT = 3.0
 INITIAL_EVENTS_END = "k8s.io/initial-events-end"
-_INITIAL_BATCH = 64
 
 
 def key_for(call: Call, resource: Resource) -> str:
@@ -116,9 +115,8 @@ async def _events(
         await _be_as_fresh_as(resource, str(revision))
         page = await sieve.read()
         revision = page.revision
-        for start in range(0, len(page.records), _INITIAL_BATCH):
-            records = await strategy.present(page.records[start : start + _INITIAL_BATCH])
-            yield [Event("ADDED", record) for record in records]
+        for piece in page.pieces():
+            yield [Event("ADDED", record) for record in await strategy.present(piece)]
         del page  # or a long watch would keep every object as it was
         if options.bookmarks:
             yield [_bookmark(resource, revision, {INITIAL_EVENTS_END: "true"})]

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from operator import attrgetter
 from typing import NamedTuple
 
 from pinnace.meta.selectors import FieldSelector, LabelSelector
 from pinnace.storage.record import Record
+
+BATCH_BYTES = 256 * 1024
 
 Attribute = Callable[[Record], str | None]
 
@@ -21,6 +23,15 @@ class Page(NamedTuple):
     revision: int
     remaining: int | None  # known only when no selector filters the rest
     more: bool
+
+    def pieces(self) -> Iterator[list[Record]]:
+        """The records, as many at a time as one turn of the loop should handle."""
+        start = size = 0
+        for end, record in enumerate(self.records, 1):
+            size += len(record.data)
+            if size >= BATCH_BYTES or end == len(self.records):
+                yield self.records[start:end]
+                start, size = end, 0
 
 
 class Selection:
