@@ -10,15 +10,19 @@ from time import sleep
 from types import SimpleNamespace
 
 from tests.histories.checker import violations
-from tests.histories.clients import Crowd, call, version_of
+from tests.histories.clients import Crowd, call, send, version_of
 from tests.storage.etcd_cluster import running_etcd
+from tests.storage.every_kind import eventually, status_of
 from tests.support import cluster
 
 FAULTS = {
     "memory": ("flood_history",),
     "sqlite": ("kill_server", "stop_server", "flood_history"),
-    "etcd": ("kill_server", "kill_leader", "pause_leader", "compact_past_a_watch", "flood_history"),
-}
+    "etcd": (
+        "kill_server", "kill_leader", "pause_leader", "lose_quorum", "compact_past_a_watch",
+        "flood_history",
+    ),
+}  # fmt: skip
 
 
 @contextmanager
@@ -116,6 +120,22 @@ class Trial:
         with _paused(self.etcd.members[self.etcd.leader()]):
             sleep(2.5)  # longer than an election takes to begin
             self._write_through(self.servers[0])
+
+    def lose_quorum(self, crowd):
+        """Meanwhile each replica says that it is not ready, and tells clients to try again."""
+        lost = self.rng.sample(sorted(self.etcd.members), 2)
+        for number in lost:
+            self.etcd.kill(number)
+        for server in self.servers:
+            eventually(lambda server=server: status_of(server, "/readyz") == 500)
+            for request in (("GET", crowd.path), ("POST", crowd.path, {"metadata": {"name": "x"}})):
+                with closing(server.connect()) as connection:
+                    send(connection, *request)
+                    refusal = connection.getresponse()
+                    assert (refusal.status, refusal.headers["Retry-After"]) == (503, "1")
+        for number in lost:
+            self.etcd.launch(number)
+        self.etcd.leader()
 
     def compact_past_a_watch(self, crowd):
         """A paused replica's connections are cut, so that it must watch anew from where it was."""

@@ -48,7 +48,7 @@ class _Member:
         self.url = url
         self._tls_for = tls_for
         self._connection: Connection | None = None
-        self._dialing: asyncio.Task[None] | None = None
+        self._dialing: asyncio.Task[str] | None = None
 
     @property
     def connected(self) -> bool:
@@ -58,9 +58,10 @@ class _Member:
         if not self.connected:
             if self._dialing is None or self._dialing.done():
                 self._dialing = asyncio.create_task(self._dial())
-            await asyncio.shield(self._dialing)
-        if not (self._connection and self._connection.usable):
-            raise CallError(Code.UNAVAILABLE, "it closed the connection at once")
+            failure = await asyncio.shield(self._dialing)
+            if not self.connected:
+                raise CallError(Code.UNAVAILABLE, failure or "it closed the connection at once")
+        assert self._connection is not None
         return self._connection
 
     async def call(self, method: str, request: Any, timeout: float) -> Any:
@@ -81,7 +82,8 @@ class _Member:
         if self._connection:
             self._connection.close()
 
-    async def _dial(self) -> None:
+    async def _dial(self) -> str:
+        """Returns why it failed: by then, there may be nobody left to raise that to."""
         if self._connection:
             self._connection.retire()
         loop = asyncio.get_running_loop()
@@ -96,8 +98,9 @@ class _Member:
                     host, port = str(where.hostname), where.port or 0
                     opened = await loop.create_connection(make, host, port, ssl=tls)
         except OSError as error:
-            raise CallError(Code.UNAVAILABLE, _reason(error)) from None
+            return _reason(error)
         self._connection = opened[1]
+        return ""
 
 
 def _reason(error: OSError) -> str:
