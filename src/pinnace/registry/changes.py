@@ -140,7 +140,8 @@ class Patch(Change):
     def _of_same_kind(self, patched: Any) -> Object:
         if not isinstance(patched, dict):
             raise DecodeError("the patched document is not an object")
-        json.check_depth(patched)
+        if self._media == JSON_PATCH:  # a merge is no deeper than what it merges
+            json.check_depth(patched)
         for name, own in (("kind", self.form.kind), ("apiVersion", self.form.api_version)):
             if (patched.get(name) or own) != own and self._media != STRATEGIC_PATCH:
                 raise DecodeError(f"a patch cannot change the {name} from {own}")
