@@ -77,7 +77,7 @@ def case_a_resumed_job_starts_its_clock_again(api):
 
 
 def case_a_limit_range_needs_no_name(api):
-    made = api.post(f"{CORE}/limitranges", {"spec": {"limits": []}}).json
+    made = api.post(f"{CORE}/limitranges", {"spec": {"limits": [{"type": "Pod"}]}}).json
     api.get(f"{CORE}/limitranges/{made['metadata']['name']}")
 
 

@@ -13,7 +13,7 @@ from tools.variants import answers
 from tools.variants.edits import UNCHANGED, Mix
 from tools.variants.plan import Variant, variants_of
 from tools.variants.seed import Seed
-from tools.variants.trial import Trial
+from tools.variants.trial import NO_ANSWER, Trial
 
 # Cached answers are masked ones, so they go stale when the masking changes.
 _MASKS = f"{zlib.crc32(Path(answers.__file__).read_bytes()):08x}"
@@ -73,6 +73,6 @@ def disagreements(
     expected: dict[str, list[str]], actual: dict[str, list[str]]
 ) -> Iterator[Disagreement]:
     for variant, lines in expected.items():
-        if lines != actual[variant]:
+        if lines not in (actual[variant], NO_ANSWER):
             want, got = set(lines), set(actual[variant])
             yield Disagreement(variant, sorted(want - got), sorted(got - want))

@@ -4,6 +4,7 @@ import re
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from http.client import RemoteDisconnected
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
@@ -16,6 +17,7 @@ from tools.variants.edits import UNCHANGED, Edit, Mix
 from tools.variants.plan import BEFORE_IT_EXISTS, Variant
 from tools.variants.seed import Seed
 
+NO_ANSWER = ["no answer"]  # the reference hangs up when it panics, as it does on a few
 _JSON = {
     "Authorization": "Bearer admin",
     "Content-Type": "application/json",
@@ -24,6 +26,7 @@ _JSON = {
 _APPLY = _JSON | {"Content-Type": "application/apply-patch+yaml"}
 _TABLE = _JSON | {"Accept": "application/json;as=Table;v=v1;g=meta.k8s.io,application/json"}
 _DRY_RUN = "?dryRun=All&includeObject=Object"  # so one answer has both the object and its row
+_UNTABULATED_STATUS = ("APIService", "CustomResourceDefinition", "ResourceClaim")
 _PLAIN = r"(?!null$)[-\w./:]*"
 
 
@@ -65,7 +68,11 @@ class Trial:
         baseline = self._baselines[variant.verb]
         if variant.edit is UNCHANGED:
             return sorted(baseline)
-        return relative(lines_of(*self._try(*variant)), baseline)
+        try:
+            return relative(lines_of(*self._try(*variant)), baseline)
+        except RemoteDisconnected:
+            self._connection.close()
+            return NO_ANSWER
 
     def _try(self, verb: str, edit: Edit | Mix) -> Reply:
         seed = self._seed
@@ -87,7 +94,7 @@ class Trial:
             return self._select(self._live, [str(step) for step in edit.path])
         path = seed.item + ("" if verb == "update" else f"/{verb}") + _DRY_RUN
         # The reference has no Table for other subresources, where pinnace does.
-        tabular = verb == "update" or (verb == "status" and seed.kind != "ResourceClaim")
+        tabular = verb == "update" or (verb == "status" and seed.kind not in _UNTABULATED_STATUS)
         headers = _TABLE if tabular else _JSON
         reply = self._send("PUT", path, edit.apply(self._live | seed.pending), headers)
         if reply.code == 409:  # one of the server's own controllers has written to it

@@ -7,6 +7,7 @@ from pinnace.meta import names
 from pinnace.meta.checks import immutable, named, one_of
 from pinnace.meta.errors import bad_request
 from pinnace.meta.fields import Errors, Field, FieldError
+from pinnace.meta.metadata import validate_annotations, validate_labels
 from pinnace.meta.objects import Object, dig
 
 NONE = "<none>"
@@ -52,6 +53,15 @@ def domain_prefixed_path(field: Field) -> Iterator[FieldError]:
 
 
 _url_path = names.pattern_rule(None, "Invalid path", r"[A-Za-z0-9/\-._~%!$&'()*+,;=:]+")
+
+
+def validate_stamped_metadata(meta: Field) -> Iterator[FieldError]:
+    """Of a template for claims, which may give them labels and annotations and nothing else."""
+    yield from validate_annotations(meta["annotations"])
+    yield from validate_labels(meta["labels"])
+    for name, value in meta.value.items():
+        if name not in ("annotations", "labels") and value is not None:
+            yield meta["uID" if name == "uid" else name].forbidden("cannot be set")
 
 
 def raise_generation(obj: Object, old: Object) -> None:

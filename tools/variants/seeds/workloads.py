@@ -83,7 +83,6 @@ SEEDS = [
                 "operator": "In", "values": [1, 5], "containerName": "main"}},
             {"action": "Ignore", "onPodConditions": [{"type": "DisruptionTarget"}]}]},
     }, "metadata", "spec.template",
-        "spec.completions",  # the reference panics on a successPolicy with none
         status={"startTime": TIME, "completedIndexes": "1,3-5", "failedIndexes": "7",
                "succeeded": 4}),
     job("elastic", INDEXED, only=["spec.completions", "spec.parallelism", "metadata.name"]),

@@ -60,11 +60,12 @@ class APIServiceStrategy(Strategy):
             set_available(api_service, LOCAL)
 
     def validate(self, api_service: Object, old: Object | None) -> Iterator[FieldError]:
-        spec, name = Field(api_service)["spec"], Field(api_service)["metadata"]["name"]
+        spec, meta = Field(api_service)["spec"], Field(api_service)["metadata"]
         group, version = spec["group"], spec["version"]
         wanted = f"{version.text}.{group.text}"
-        if name and name.text != wanted and not names.path_segment(name.text):
-            yield name.invalid(f'must be `spec.version+"."+spec.group`: {quote(wanted)}')
+        for name in (meta["generateName"], meta["name"]):
+            if name and name.text != wanted and not names.path_segment(name.text):
+                yield name.invalid(f'must be `spec.version+"."+spec.group`: {quote(wanted)}')
         if group:
             yield from named(group, names.dns_subdomain)
         elif version.text != "v1":

@@ -4,23 +4,28 @@ from collections.abc import Iterator
 
 from pinnace.kinds.core import resources
 from pinnace.kinds.core.resources import amounts, round_resources
+from pinnace.kinds.empty_lists import EmptyListStrategy
 from pinnace.meta import names
 from pinnace.meta.checks import named
 from pinnace.meta.fields import Field, FieldError
 from pinnace.meta.objects import Object, new_uid
 from pinnace.meta.quantity import NANO
 from pinnace.registry.attempt import Attempt
-from pinnace.registry.strategy import Strategy
 
 _LISTS = ("max", "min", "default", "defaultRequest", "maxLimitRequestRatio")
-# Of each pair, the first may not exceed the second.
+# The first may not exceed the second. An error is put on the third, and quotes the fourth.
 _ORDER = (
-    ("min", "max"), ("min", "defaultRequest"), ("defaultRequest", "max"),
-    ("defaultRequest", "default"), ("min", "default"), ("default", "max"),
-)  # fmt: skip
+    ("min", "max", "min", "min"),
+    ("min", "defaultRequest", "defaultRequest", "defaultRequest"),
+    ("defaultRequest", "max", "defaultRequest", "defaultRequest"),
+    ("defaultRequest", "default", "defaultRequest", "defaultRequest"),
+    ("min", "default", "default", "min"),
+    ("default", "max", "default", "max"),
+)
 
 
-class LimitRangeStrategy(Strategy):
+class LimitRangeStrategy(EmptyListStrategy):
+    empty_lists = ("spec.limits",)
     create_on_update = True
 
     def default(self, limit_range: Object) -> None:
@@ -78,16 +83,14 @@ def _validate_limit(limit: Field) -> Iterator[FieldError]:
         )
     for resource in sorted({resource for given in lists.values() for resource in given}):
         of = {name: given[resource] for name, given in lists.items() if resource in given}
-        for low, high in _ORDER:
+        for low, high, blamed, shown in _ORDER:
             if low in of and high in of and of[low] > of[high]:
-                blamed = high if low == "min" and high != "max" else low
                 upper = "default limit" if (low, high) == ("defaultRequest", "default") else high
                 detail = f"{low} value {of[low]} is greater than {upper} value {of[high]}"
-                shown = str(of[low if high == "default" else blamed])
                 yield (
                     limit[blamed]
                     .key(resource)
-                    .invalid(detail.replace("defaultRequest", "default request"), shown)
+                    .invalid(detail.replace("defaultRequest", "default request"), str(of[shown]))
                 )
         if (ratio := of.get("maxLimitRequestRatio")) is not None:
             field = limit["maxLimitRequestRatio"].key(resource)

@@ -35,6 +35,7 @@ def _usage(quota: Object, limits: bool) -> str:
 
 
 class ResourceQuotaStrategy(Strategy):
+    rechecks_prefix = False
     returns_deleted = True
     columns = (
         NAME,
@@ -61,7 +62,9 @@ class ResourceQuotaStrategy(Strategy):
                 scope.text, spec, scope, expressions.holding(spec["scopeSelector"].value)
             )
             yield from _validate_expression(expression)
-        yield from _conflicts(expressions, {e["scopeName"] for e in expressions.value or ()})
+        yield from _conflicts(
+            expressions.holding(scopes.value), {e["scopeName"] for e in expressions.value or ()}
+        )
         if old is not None and set(scopes.value or ()) != set(old["spec"].get("scopes", ())):
             yield scopes.invalid("field is immutable")
 

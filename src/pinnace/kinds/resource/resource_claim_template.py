@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from pinnace.kinds.empty_lists import EmptyListStrategy
 from pinnace.kinds.resource import claim_spec
+from pinnace.kinds.rules import validate_stamped_metadata
 from pinnace.meta.checks import immutable
 from pinnace.meta.fields import Field, FieldError
-from pinnace.meta.metadata import validate_annotations, validate_labels
 from pinnace.meta.objects import Object
 from pinnace.registry.columns import AGE, NAME
 
@@ -30,9 +30,5 @@ class ResourceClaimTemplateStrategy(EmptyListStrategy):
         else:
             asked = claim_spec.admin_requests(spec["spec"].value)
             yield from claim_spec.validate_admin_access(self.registry, template, asked)
-        yield from validate_annotations(meta["annotations"])
-        yield from validate_labels(meta["labels"])
-        for name in meta.value:
-            if name not in ("labels", "annotations") and meta[name]:
-                yield meta[name].forbidden("cannot be set")
+        yield from validate_stamped_metadata(meta)
         yield from claim_spec.validate_spec(spec["spec"], stored=old is not None)

@@ -12,10 +12,10 @@ from pinnace.kinds.core.pods.rules import (
     no_backsteps,
 )
 from pinnace.kinds.core.pods.sources import SOURCE_RULES
+from pinnace.kinds.rules import validate_stamped_metadata
 from pinnace.meta import names
 from pinnace.meta.checks import one_of
 from pinnace.meta.fields import Field, FieldError
-from pinnace.meta.metadata import validate_annotations, validate_labels
 from pinnace.meta.objects import Object, dig
 from pinnace.meta.text import byte_length, quote
 
@@ -37,12 +37,7 @@ def _ephemeral(source: Field) -> Iterator[FieldError]:
     if not template.present:
         yield template.required()
         return
-    meta = template["metadata"]
-    yield from validate_annotations(meta["annotations"])
-    yield from validate_labels(meta["labels"])
-    for name, value in meta.value.items():
-        if name not in ("annotations", "labels") and value is not None:
-            yield meta[name].forbidden("cannot be set")
+    yield from validate_stamped_metadata(template["metadata"])
     yield from validate_claim_spec(template["spec"])
 
 

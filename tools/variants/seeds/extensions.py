@@ -1,0 +1,44 @@
+"""The kinds that add APIs."""
+
+from pinnace.meta.objects import Object, condition
+from tools.variants.seed import Seed
+
+GROUP = "{ns}.example.com"
+SCHEMA = "spec.versions.0.schema.openAPIV3Schema"
+
+
+def is_judged(api_service: Object) -> object:
+    return condition(api_service, "Available")
+
+
+def is_established(definition: Object) -> bool:
+    return (condition(definition, "Established") or {}).get("status") == "True"
+
+
+# fmt: off
+SERVED = {"metadata": {"name": f"v1.{GROUP}"}}
+PRIORITIES = {"group": GROUP, "version": "v1", "groupPriorityMinimum": 100, "versionPriority": 5}
+
+SEEDS = [
+    Seed("apiregistration.k8s.io/v1", "APIService", {**SERVED, "spec": PRIORITIES},
+         settled=is_judged),
+    Seed("apiregistration.k8s.io/v1", "APIService", {**SERVED, "spec": {
+        **PRIORITIES, "service": {"namespace": "{ns}", "name": "absent"},
+        "insecureSkipTLSVerify": True,
+    }}, "behind a Service", only=["spec"], settled=is_judged),
+    Seed("apiextensions.k8s.io/v1", "CustomResourceDefinition", {
+        "metadata": {"name": f"boxes.{GROUP}"},
+        "spec": {
+            "group": GROUP, "scope": "Namespaced", "names": {"plural": "boxes", "kind": "Box"},
+            "versions": [{
+                "name": "v1", "served": True, "storage": True,
+                "subresources": {"scale": {"specReplicasPath": ".spec.size",
+                                           "statusReplicasPath": ".status.size"}},
+                "additionalPrinterColumns": [
+                    {"name": "Size", "type": "string", "jsonPath": ".size"}],
+                "selectableFields": [{"jsonPath": ".size"}],
+                "schema": {"openAPIV3Schema": {
+                    "type": "object", "properties": {"size": {"type": "string"}}}}}],
+            "conversion": {"strategy": "None"}},
+    }, skip=[f"{SCHEMA}.*.*"], settled=is_established),  # schemas have cases of their own
+]
