@@ -1,6 +1,10 @@
+import sys
+
 import pytest
 
+from tests.support import cluster
 from tests.transport.peers import Http1, Http2, Server
+from tests.transport.product import Product
 
 
 def _stop(server):
@@ -31,6 +35,23 @@ def start(tmp_path, request):
         return server
 
     return start
+
+
+@pytest.fixture(scope="session")
+def _watched_pinnace():
+    """Not the one that all tests share, whose memory they would move."""
+    if sys.platform != "linux":
+        pytest.skip("memory is capped and measured with Linux's own means")
+    with cluster.start("pinnace") as started:
+        yield started
+
+
+@pytest.fixture
+def product(_watched_pinnace, request):
+    product = Product(_watched_pinnace, request.node.nodeid)
+    with product.opened:
+        yield product
+    assert "Traceback" not in product.log(), product.log()[-5000:]
 
 
 @pytest.fixture(params=[Http1, Http2])

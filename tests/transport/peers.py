@@ -1,4 +1,4 @@
-"""That server's process, and clients low enough to send it anything."""
+"""Clients low enough to send anything, and a small server to send it to."""
 
 import contextlib
 import http.client
@@ -52,39 +52,31 @@ def read_until(sock, ending):
     return data
 
 
-class Server:
-    def __init__(self, folder, other_ca=None, **options):
-        """`other_ca` is a file of client authorities to trust in place of the second."""
-        self.folder = folder
-        self.ca = save(folder, "ca", certificates.make_ca("ca"))
-        self.other_ca = save(folder, "other-ca", certificates.make_ca("ca"))  # the same name
-        if other_ca:
-            shutil.copy(other_ca, folder / "other-ca.crt")
-        save(folder, "server", certificates.make_server(self.ca, "s", ["127.0.0.1", "hook.svc"]))
-        save(folder, "named", certificates.make_server(self.ca, "named", ["*.named.test"]))
-        command = [sys.executable, Path(__file__).with_name("app.py"), json.dumps(options)]
-        with (folder / "log").open("w") as log:
-            self.process = subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, stderr=log)
-        self.port = int(self.process.stdout.readline())
-        self.url = f"https://127.0.0.1:{self.port}"
+def flood(sock, batches):
+    """Sends without reading, and says how the server put a stop to it."""
+    sock.settimeout(2)
+    try:
+        for batch in batches:
+            sock.sendall(batch)
+    except TimeoutError:
+        return "not read"
+    except (ConnectionError, ssl.SSLError):
+        return "closed"
+    return None
+
+
+class Port:
+    """Opens connections, and closes them all with `opened`."""
+
+    def __init__(self, folder, port):
+        self.folder, self.port = folder, port
+        self.url = f"https://127.0.0.1:{port}"
         self.opened = contextlib.ExitStack()
 
-    def stop(self):
-        self.opened.close()
-        self.process.kill()
-        self.process.wait()
-        self.process.stdout.close()
-
-    def log(self):
-        return (self.folder / "log").read_text()
-
-    def memory(self):
-        command = ["ps", "-o", "rss=", "-p", str(self.process.pid)]
-        return int(subprocess.check_output(command)) * 1024
-
     def context(self, identity=None, protocol="http/1.1"):
-        context = ssl.create_default_context(cadata=self.ca.certificate.decode())
+        context = ssl.create_default_context(cafile=self.folder / "ca.crt")
         context.verify_flags |= ssl.VERIFY_X509_STRICT
+        context.set_ecdh_curve("prime256v1")  # some systems prefer one that takes ten times as long
         context.set_alpn_protocols([protocol])
         if identity:
             path = self.folder / f"identity-{os.urandom(4).hex()}"
@@ -98,6 +90,37 @@ class Server:
     def socket(self, context=None, name="127.0.0.1"):
         wrapped = (context or self.context()).wrap_socket(self.dial(), server_hostname=name)
         return self.opened.enter_context(wrapped)
+
+
+class Server(Port):
+    """The small server of app.py."""
+
+    def __init__(self, folder, other_ca=None, **options):
+        """`other_ca` is a file of client authorities to trust in place of the second."""
+        self.folder = folder
+        self.ca = save(folder, "ca", certificates.make_ca("ca"))
+        self.other_ca = save(folder, "other-ca", certificates.make_ca("ca"))  # the same name
+        if other_ca:
+            shutil.copy(other_ca, folder / "other-ca.crt")
+        save(folder, "server", certificates.make_server(self.ca, "s", ["127.0.0.1", "hook.svc"]))
+        save(folder, "named", certificates.make_server(self.ca, "named", ["*.named.test"]))
+        command = [sys.executable, Path(__file__).with_name("app.py"), json.dumps(options)]
+        with (folder / "log").open("w") as log:
+            self.process = subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, stderr=log)
+        super().__init__(folder, int(self.process.stdout.readline()))
+
+    def stop(self):
+        self.opened.close()
+        self.process.kill()
+        self.process.wait()
+        self.process.stdout.close()
+
+    def log(self):
+        return (self.folder / "log").read_text()
+
+    def memory(self):
+        command = ["ps", "-o", "rss=", "-p", str(self.process.pid)]
+        return int(subprocess.check_output(command)) * 1024
 
     def count(self, name):
         with contextlib.closing(Http1(self)) as client:
@@ -118,7 +141,9 @@ class Http1:
         self.connection.endheaders(body)
 
     def call(self, *request, **options):
-        self.send(*request, **options)
+        return self.answer(self.send(*request, **options))
+
+    def answer(self, _stream=None):
         try:
             response = self.connection.getresponse()
             headers = {name.lower(): value for name, value in response.getheaders()}
@@ -131,8 +156,8 @@ class Http1:
 
 
 class Http2:
-    def __init__(self, server, identity=None):
-        self.sock = server.socket(server.context(identity, "h2"))
+    def __init__(self, server, identity=None, context=None):
+        self.sock = server.socket(context or server.context(identity, "h2"))
         self.wire = h2.connection.H2Connection(h2.config.H2Configuration(header_encoding="utf-8"))
         self.wire.initiate_connection()
         self.heads, self.bodies, self.ends = {}, defaultdict(bytearray), {}

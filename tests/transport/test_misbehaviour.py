@@ -1,138 +1,125 @@
-"""Clients that misbehave: the server's memory stays bounded, and others are served."""
+"""Clients that misbehave, against the whole product: memory stays bounded, others are served."""
 
 import contextlib
+import json
+import random
 import resource
-import socket
-import ssl
+from functools import partial
 
 import pytest
 from hyperframe import frame
 
-from tests.transport.peers import MIB, Http1, Http2, read_to_end, until
+from tests.cases._machinery import config_map
+from tests.support import cluster
+from tests.transport.peers import MIB, Http1, Http2, flood, read_to_end, until
+from tests.transport.product import ADMIN, Product
 
-ENDLESS = "/stream?count=999999&size=16000"
 GET = b"\x82\x87\x84\x01\x01a"  # HPACK for GET https://a/
+LONG_HEADER = b"\x40\x01x\x7f\xa1\x1e" + b"a" * 4000
+LONG_HEADER_AGAIN = b"\xbe"
+PREFACE = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + frame.SettingsFrame().serialize()
 
 
-@contextlib.contextmanager
-def unharmed(server, growth):
-    before = server.memory()
-    yield
-    assert Http2(server).call("GET", "/")[0] == 200
-    assert server.memory() - before < growth
+def fill(product, count, size):
+    for number in range(count):
+        made = config_map(f"c{number}", {"a": "x" * size})
+        assert product.api.post(product.config_maps, made, record=False).code == 201
 
 
-def flood(sock, batches):
-    """Sends without reading, and says how the server put a stop to it."""
-    sock.settimeout(2)
-    try:
-        for batch in batches:
-            sock.sendall(batch)
-    except TimeoutError:
-        return "not read"
-    except (ConnectionError, ssl.SSLError):
-        return "closed"
-    return None
+def test_watchers_that_never_read_hold_up_no_writer_and_no_other_watcher(product):
+    watch = f"{product.config_maps}?watch=1"
+    shared, reader = Http2(product), Http1(product)
+    with product.unharmed(128):  # they are owed 4,000 MiB
+        for _ in range(195):
+            shared.send("GET", watch, ADMIN)
+        for client in (reader, *(Http1(product) for _ in range(5))):
+            client.send("GET", watch, ADMIN)
+        until(lambda: product.watches() == 201)
+        fill(product, 200, 100_000)
+    with reader.connection.getresponse() as events:
+        names = [json.loads(events.readline())["object"]["metadata"]["name"] for _ in range(200)]
+    assert names == [f"c{number}" for number in range(200)]
+    product.opened.close()
+    until(lambda: product.watches() == 0)
 
 
-def test_watchers_that_never_read(start):
-    server = start()
-    with unharmed(server, 48 * MIB):
-        shared = Http2(server)
-        for _ in range(200):
-            shared.send("GET", ENDLESS)
-        for _ in range(10):
-            Http1(server).send("GET", ENDLESS)
-        until(lambda: server.count("streams") == 210)
+def test_watches_and_lists_of_large_objects_that_are_never_read(product):
+    fill(product, 30, 1_000_000)
+    with product.unharmed(160):  # they are owed 900 MiB
+        for query in ("?watch=1", ""):
+            client = Http2(product)
+            streams = [client.open("GET", product.config_maps + query, ADMIN) for _ in range(15)]
+            client.ignored.update(streams)
+            while len(client.heads) < len(streams):
+                client.pump()
 
 
-def test_a_watcher_that_never_reads_is_dropped_in_the_end(start, speak):
-    server = start(head_seconds=1, stall_seconds=1)
-    speak(server).send("GET", ENDLESS)
-    until(lambda: server.count("streams") == 1)
-    until(lambda: server.count("streams") == 0)
+def test_many_connections_of_unread_answers_are_closed(product):
+    fill(product, 1, 1_000_000)
+    with product.unharmed(400):  # they are owed 2,000 MiB
+        for _ in range(8):
+            client = Http2(product)
+            for _ in range(250):
+                client.open("GET", f"{product.config_maps}/c0", ADMIN)
+            client.flush()
+        until(lambda: "held for stalled clients" in product.log())
 
 
-def test_a_quiet_watch_outlives_every_time_out(start, speak):
-    server = start(head_seconds=1, body_seconds=0.1, idle_seconds=0.1, stall_seconds=0.1)
-    speak(server).send("GET", "/stream?count=1&size=1&then=wait")
-    read_to_end(server.dial())
-    assert server.count("streams") == 1
+def test_slow_senders(product):
+    post = f"POST {product.config_maps}?timeout=2s HTTP/1.1\r\nAuthorization: Bearer admin\r\n"
+    with product.unharmed(48):
+        heads, bodies = ([product.socket() for _ in range(100)] for _ in range(2))
+        for head, body in zip(heads, bodies, strict=True):
+            product.dial().sendall(b"\x16\x03\x01\x02\x00")  # the start of a handshake
+            head.sendall(b"GET / HTTP/1.1\r\nSlow: ")
+            body.sendall(post.encode() + b"Content-Length: 3000000\r\n\r\n")
+        for _ in range(20):
+            for sock in heads + bodies:
+                sock.sendall(b"a")
+            assert product.serves_others()
+        assert {sock.recv(12) for sock in bodies} == {b"HTTP/1.1 504"}
 
 
-def test_slow_senders_and_idlers_are_closed(start):
-    server = start(head_seconds=1, body_seconds=1, idle_seconds=1)
-    silent, mid_handshake = server.dial(), server.dial()
-    mid_handshake.sendall(b"\x16\x03\x01\x02\x00")
-    mid_body = server.socket()
-    mid_body.sendall(b"POST /echo HTTP/1.1\r\nContent-Length: 9\r\n\r\nhalf")
-    unfinished = Http2(server)
-    unfinished.open("POST", "/echo", end=False)
-    unfinished.open("POST", "/", end=False)
-    unfinished.flush()
-    idle = Http1(server)
-    idle.call("GET", "/")
-
-    dripping = server.socket()
-    dripping.sendall(b"GET / HTTP/1.1\r\nSlow: ")
-    until(lambda: flood(dripping, [b"a"]))
-    for sock in (silent, mid_handshake, mid_body, unfinished.sock, idle.sock):
-        read_to_end(sock)  # which raises TimeoutError if it stays open
-
-
-@pytest.mark.parametrize(
-    ("opening", "repeated"),
-    [
-        (b"POST /wait HTTP/1.1\r\nContent-Length: 999999999\r\n\r\n", bytes(MIB)),
-        (b"", b"GET /large?size=10000 HTTP/1.1\r\n\r\n" * 30_000),
-        (b"GET /tunnel HTTP/1.1\r\nConnection: Upgrade\r\nUpgrade: echo\r\n\r\n", bytes(MIB)),
-    ],
-    ids=["body", "pipeline", "tunnel"],
-)
-def test_input_that_is_not_being_used_is_not_read(start, opening, repeated):
-    server = start()
-    with unharmed(server, 16 * MIB):
-        assert flood(server.socket(), [opening, *[repeated] * 200]) == "not read"
-
-
-def test_thousands_of_idle_connections(start):
+def test_thousands_of_idle_connections(product):
     _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(hard, 8192), hard))
-    server = start(head_seconds=600)
-    context = server.context(protocol="h2")
-    preface = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + frame.SettingsFrame().serialize()
-    with unharmed(server, 1000 * 64 * 1024):
+    context = product.context(protocol="h2")
+    with product.unharmed(128):
         for _ in range(2000):
-            server.dial()
-        for _ in range(1000):
-            server.socket(context).sendall(preface)
+            product.dial()
+        for _ in range(1500):
+            product.socket(context).sendall(PREFACE)
 
 
-def test_idle_connections_make_way_when_descriptors_run_out(start):
-    server = start(descriptors=80)
-    watcher = Http1(server)
-    watcher.send("GET", "/stream?count=1&size=1&then=wait")
-    until(lambda: server.count("streams") == 1)
-    for _ in range(400):
-        server.dial()
-    until(lambda: "Too many connections" in server.log())
-
+def test_running_out_of_descriptors(request):
     def served():
         with contextlib.suppress(OSError):
-            return server.count("streams") == 1
+            return product.serves_others()
 
-    until(served)
+    with cluster.start("pinnace") as server:
+        server.stop()
+        few = partial(resource.setrlimit, resource.RLIMIT_NOFILE, (120, 120))
+        server.spawn("server", server.processes["server"].args, preexec_fn=few)
+        server.wait_until_ready()
+        product = Product(server, request.node.nodeid)
+        with product.opened:
+            watcher = Http1(product)
+            watcher.send("GET", f"{product.config_maps}?watch=1", ADMIN)
+            events = product.opened.enter_context(watcher.connection.getresponse())
+            idle = [product.dial() for _ in range(400)]
+            until(lambda: "Too many connections" in product.log())
+            until(served)  # as idle connections make way
+            fill(product, 1, 1)
+            assert b'"name":"c0"' in events.readline()
 
-
-def test_busy_connections_are_kept_and_new_ones_refused(start):
-    server = start(connections=2)
-    clients = [Http1(server), Http1(server)]
-    for client in clients:
-        client.send("GET", "/stream?count=1&size=1&then=wait")
-        client.connection.getresponse()
-    assert read_to_end(server.dial()) == b""
-    clients[0].sock.shutdown(socket.SHUT_RDWR)
-    assert server.count("streams") == 1
+            # As if outgoing calls had taken the rest, so that accept() itself fails.
+            resource.prlimit(product.pid, resource.RLIMIT_NOFILE, (60, 120))
+            idle += (product.dial() for _ in range(100))
+            assert read_to_end(idle[-1]) == b""
+            for sock in idle:
+                sock.close()
+            until(served)
+        assert "Traceback" not in product.log()
 
 
 def _resets():
@@ -158,8 +145,28 @@ def _repeat(repeated, opening=None):
 
 
 def _header_bomb():
-    indexed = b"\x40\x01x\x7f\xa1\x1e" + b"a" * 4000  # then named by one byte, again and again
-    yield frame.HeadersFrame(1, GET + indexed + b"\xbe" * 9000, flags=["END_HEADERS"]).serialize()
+    block = GET + LONG_HEADER + LONG_HEADER_AGAIN * 9000
+    yield frame.HeadersFrame(1, block, flags=["END_HEADERS"]).serialize()
+
+
+def _many_small_header_bombs():
+    for stream in range(1, 500, 2):
+        block = GET + LONG_HEADER * (stream == 1) + LONG_HEADER_AGAIN * 60
+        yield frame.HeadersFrame(stream, block, flags=["END_HEADERS"]).serialize()
+
+
+def _empty_data():
+    return _repeat(frame.DataFrame(1), frame.HeadersFrame(1, GET, flags=["END_HEADERS"]))
+
+
+def _provoked_resets():
+    """The server resets each stream, which the limit on the client's own resets does not see."""
+    for first in range(1, 400_000, 200):
+        yield b"".join(
+            frame.HeadersFrame(stream, GET, flags=["END_HEADERS"]).serialize()
+            + frame.WindowUpdateFrame(stream, 2**31 - 1).serialize()
+            for stream in range(first, first + 200, 2)
+        )
 
 
 FLOODS = {
@@ -169,15 +176,51 @@ FLOODS = {
     "settings": lambda: _repeat(frame.SettingsFrame()),
     "continuation": lambda: _repeat(frame.ContinuationFrame(1), frame.HeadersFrame(1, GET)),
     "header bomb": _header_bomb,
+    "many small header bombs": _many_small_header_bombs,
+    "empty data": _empty_data,
+    "provoked resets": _provoked_resets,
+    "unknown frames": lambda: _repeat(frame.ExtensionFrame(0x77, 0)),
+    "priority": lambda: _repeat(frame.PriorityFrame(1, 0, 1)),
 }
 
 
 @pytest.mark.parametrize("kind", FLOODS)
-def test_an_http2_flood_ends_its_connection(start, kind):
-    server = start(head_seconds=600)
-    with unharmed(server, 24 * MIB):
-        sock = Http2(server).sock
+def test_an_http2_flood_ends_its_connection(product, kind):
+    with product.unharmed(96):
+        sock = Http2(product).sock
         flood(sock, FLOODS[kind]())
-        sock.settimeout(30)
+        sock.settimeout(20)  # less than any time-out, which would end it too
         read_to_end(sock)
-    assert server.count("requests") < 1000  # what was reset on arrival reached no handler
+
+
+def test_a_flood_that_breaks_no_rule_leaves_others_served(product):
+    with product.unharmed(32):
+        sock = Http2(product).sock
+        for _ in range(10):
+            sock.sendall(frame.WindowUpdateFrame(0, 1).serialize() * 100_000)
+            assert product.serves_others()
+
+
+def test_random_frames_harm_nobody(product):
+    """Each connection has real requests under way when its frames go wrong."""
+    context = product.context(protocol="h2")
+    with product.unharmed(32):
+        for seed in range(300):
+            chance, client = random.Random(seed), Http2(product, context=context)
+            client.open("GET", f"{product.config_maps}?watch=1", ADMIN)
+            client.open("POST", product.config_maps, ADMIN, end=False)
+            client.open("PUT", "/", [("expect", "100-continue")], end=False)
+            frames = [client.wire.data_to_send()]
+            for _ in range(8):
+                kind, size = chance.choice(
+                    [(0, 0), (0, 9), (1, 0), (2, 5), (3, 4), (4, 6), (6, 8), (7, 8), (8, 4), (9, 1)]
+                )
+                body = bytes(chance.choice([0, 0, 0, 1, 4, 255]) for _ in range(size)) or GET * kind
+                stream = 0 if kind in (4, 6, 7) else chance.choice([1, 3, 3, 5, 7])
+                head = len(body).to_bytes(3) + bytes([kind, chance.choice([0, 1, 4, 5, 8])])
+                frames.append(head + stream.to_bytes(4) + body)
+            with contextlib.closing(client), contextlib.suppress(OSError):
+                client.sock.sendall(b"".join(frames[: chance.randrange(1, 9)]))
+                client.sock.recv(MIB)
+                client.sock.sendall(b"".join(frames[4:]))
+    until(lambda: product.watches() == 0)

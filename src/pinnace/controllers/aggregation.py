@@ -67,6 +67,10 @@ class Aggregator:
             follower.changed.set()
             self._publish()
 
+    async def end_watches(self) -> None:
+        for follower in list(self._followers.values()):
+            await follower.api.end_watches()
+
     def _publish(self) -> None:
         entries = [follower.description.entry() for follower in self._followers.values()]
         self._router.discovery.set_external(entries)

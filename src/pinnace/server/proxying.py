@@ -1,6 +1,7 @@
 """Wires in what other servers answer. Most of it is imported only once it is needed."""
 
 import ssl
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
@@ -34,14 +35,15 @@ async def serve_proxies(
     registry: Registry,
     router: Router,
     background: Background,
-) -> None:
-    """Raises OptionError or TlsError."""
+) -> Callable[[], Awaitable[None]]:
+    """Returns what ends the watches of aggregated APIs. Raises OptionError or TlsError."""
     proxying = _Proxying(options, registry, router, background)
     for plural, subresources in _CONNECTORS.items():
         router.resources.connectors |= {(plural, each): proxying.connect for each in subresources}
     if registry.resources.find_kind(api_services.API_VERSION, "APIService"):
         registry.store.collection(api_services.COLLECTION).observe(proxying.api_service_changed)
         await api_services.start(registry, background)
+    return proxying.end_watches
 
 
 def _identity(certificate: Path | None, key: Path | None, flags: str) -> KeyFiles | None:
@@ -94,6 +96,10 @@ class _Proxying:
         if record and record.name != "v1.apiregistration.k8s.io" and (remote or self._aggregating):
             self._aggregating = True
             self._aggregator.follow(record.name, api_service if remote else None)
+
+    async def end_watches(self) -> None:
+        if self._aggregating:
+            await self._aggregator.end_watches()
 
     @cached_property
     def _aggregator(self) -> "Aggregator":

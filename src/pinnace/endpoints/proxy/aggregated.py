@@ -1,9 +1,10 @@
 """One group version that another API server serves, and the calls made to that server."""
 
 import base64
+from collections.abc import AsyncIterator
 from dataclasses import replace
-from typing import cast
 from urllib.parse import quote, urlencode
+from weakref import WeakSet
 
 from pinnace.endpoints.answers import text_answer
 from pinnace.endpoints.exchange import Answer, Exchange
@@ -14,7 +15,7 @@ from pinnace.registry.registry import Registry
 from pinnace.registry.services import Unreachable, service_address
 from pinnace.registry.user import MASTERS, User
 from pinnace.transport.client import Reply
-from pinnace.transport.http import Headers, Response, close_body, join_host_port
+from pinnace.transport.http import Headers, Response, Upgrade, close_body, join_host_port
 from pinnace.transport.remote import ClientTls, Remote
 from pinnace.transport.tls import KeyFiles
 
@@ -40,6 +41,7 @@ class AggregatedApi:
         self._relay = relay
         self._identity = identity
         self._refuse_redirects = refuse_redirects
+        self._watches: WeakSet[AsyncIterator[bytes]] = WeakSet()
 
     def follow(self, api_service: Object) -> None:
         """Takes up its APIService, at first and after each change."""
@@ -86,11 +88,19 @@ class AggregatedApi:
             answer = await self._relay.forward(exchange, remote, target, added)
         except ApiError as error:
             return text_answer(503, f"{error.message}\n")
-        redirected = isinstance(answer, Response) and 300 <= answer.status < 400
-        if redirected and self._refuse_redirects and "location" in dict(answer.headers):
-            await close_body(cast(Response, answer).body)
+        if isinstance(answer, Upgrade) or isinstance(answer.body, bytes):
+            return answer
+        redirected = 300 <= answer.status < 400 and "location" in dict(answer.headers)
+        if redirected and self._refuse_redirects:
+            await close_body(answer.body)
             return Response(502, [], _REDIRECTED)
+        if call.verb == "watch":
+            self._watches.add(answer.body)
         return answer
+
+    async def end_watches(self) -> None:
+        for body in list(self._watches):
+            await close_body(body)
 
 
 def _too_slow() -> Response:

@@ -27,6 +27,7 @@ _UPGRADING = ("GET", "POST")
 _LOG_SWITCHES = ("follow", "previous", "timestamps", "insecureSkipTLSVerifyBackend")
 _LOG_NUMBERS = ("sinceSeconds", "tailLines", "limitBytes")
 _STREAMS = {"stdin": "input", "stdout": "output", "stderr": "error", "tty": "tty"}  # to a kubelet
+_REDIRECTS = (301, 302, 303, 307, 308)
 _REFUSAL_BYTES = 50_000
 _REFUSALS = {  # a kubelet's status, as the reason and the words that follow "the server"
     401: ("Unauthorized", "has asked for the client to provide credentials"),
@@ -68,6 +69,8 @@ class Pods:
             answer = await self._relay.client.stream(remote, "GET", path)
             if not 200 <= answer.status <= 206:
                 text = (await read_at_most(answer.body, _REFUSAL_BYTES))[:_REFUSAL_BYTES]
+                if answer.status in _REDIRECTS and (to := dict(answer.headers).get("location")):
+                    raise CallError("GET", to, "redirects forbidden")
                 raise _refusal(answer.status, text.decode(errors="replace"), call.name)
         except CallError as error:
             raise errors.unexplained(str(error)) from None
