@@ -58,7 +58,7 @@ class EtcdBackend(Backend):
         self._store = store
         self.client = Client(self._urls, self._tls_for, self._watch_anew)
         try:
-            await self.client.revision(_START_SECONDS)
+            await self._await_etcd()
             store.begin(*await self._load())
             self._note_synced()
         except BaseException:
@@ -68,6 +68,13 @@ class EtcdBackend(Backend):
         _spawn(self._loops, self._check_forever())
         if self._compaction:
             _spawn(self._loops, compact_forever(self.client, self._compaction))
+
+    async def _await_etcd(self) -> None:
+        try:
+            await self.client.revision(patience=0.5)
+        except Unavailable as error:
+            log.warning("Waiting for etcd", err=error)
+            await self.client.revision(_START_SECONDS)
 
     async def close(self) -> None:
         while self._work:

@@ -23,7 +23,7 @@ ATTEMPT_SECONDS = 2.0  # for a small read from one member
 READ_SECONDS = 5.0  # for one from any member: long enough for an election
 WRITE_SECONDS = 7.0  # etcd's own limit
 _RANGE_SECONDS = 60.0
-_RANGE_KEYS = 2000
+_RANGE_KEYS = 1000  # of the largest values, that is still under the 2 GiB that a message may hold
 _LEASE_REUSES = 1000
 
 _PASSING = (Code.UNAVAILABLE, Code.DEADLINE_EXCEEDED, Code.CANCELLED, Code.UNKNOWN, Code.INTERNAL)

@@ -16,7 +16,9 @@ from pinnace.storage.errors import StorageError
 
 FILE_NAME = "store.db"
 FORMAT = 1
-MOST_ROWS = 128  # in one commit; each count is a prepared statement of its own
+# In one commit. Each count is a prepared statement of its own, and before 3.32 SQLite allows one
+# only 999 values.
+MOST_ROWS = 120
 _APPLICATION_ID = int.from_bytes(b"pinn")
 
 # revision, collection, key, data, selectable, expires
@@ -68,6 +70,8 @@ class Database:
             opened.enter_context(locked(folder))
             if not self.path.exists():
                 create(self.path, (), 1)
+            if (wal := Path(f"{self.path}-wal")).exists():
+                _sync(wal)  # a kill may have come between a commit and its sync
             self.connection = opened.enter_context(closing(connect(self.path)))
             self.connection.execute("PRAGMA journal_mode = WAL")
             self.connection.execute(f"PRAGMA secure_delete = {'ON' if scrub else 'OFF'}")
