@@ -27,6 +27,8 @@ from tests.cases._objects import (
     operations,
     patched,
     pod,
+    policy,
+    refusing_url,
     reviewer,
     webhooks,
     workload,
@@ -276,3 +278,49 @@ def case_what_is_sent(api):
         (call,) = backend.calls
         names = ("Accept", "Content-Type", "User-Agent", "Authorization")
         api.note("call", [call.path, *(call.headers[name] for name in names)])
+
+
+def series(api, prefix, about=""):
+    """Records which counters and histograms have a value, with their labels."""
+    lines = api.get("/metrics", record=False).raw.decode().splitlines()
+    found = (line.rpartition(" ")[0] for line in lines if line.startswith(prefix) and about in line)
+    split = (text.removesuffix("}").split("{") for text in found if "le=" not in text)
+    api.note("series", sorted([name, sorted(labels.split(","))] for name, labels in split))
+
+
+def case_metrics(api):
+    def when(expression):
+        return [{"name": "when", "expression": expression}]
+
+    def hooks(url):
+        ignored = {"failurePolicy": "Ignore"}
+        return [
+            hook(f"{api.ns}-passes", matchConditions=when("true")),
+            hook(f"{api.ns}-skipped", matchConditions=when("false")),
+            hook(f"{api.ns}-errs", matchConditions=when("object.absent == 1"), **ignored),
+            hook(f"{api.ns}-down", clientConfig={"url": url}, **ignored),
+            hook(f"{api.ns}-denies", deny(code=409)),
+        ]
+
+    with refusing_url() as url:
+        for kind in ("mutating", "validating"):
+            with webhooks(api, kind, *hooks(url)):
+                api.post(CONFIGMAPS, named(kind), keep=code_only)
+    spec = {
+        "matchConditions": when("object.metadata.name != 'skipped'"),
+        "validations": [{"expression": "false"}, {"expression": "object.absent == 1"}],
+    }
+    with policy(api, spec, validationActions=["Warn", "Audit"]):
+        for name in ("skipped", "checked"):
+            api.post(CONFIGMAPS, named(name), keep=code_only)
+    for prefix in ("admission_webhook", "admission_match_condition", "validating_admission_policy"):
+        series(api, f"apiserver_{prefix}", f'="{api.ns}"' if "policy" in prefix else api.ns)
+
+
+def case_conversion_metrics(api):
+    with (
+        Backend(api, reviewer(convert_boxes)) as backend,
+        converted_kind(api, backend.client_config()) as (_, v2),
+    ):
+        api.post(v2, box(api, "v2", "new", volume=2), keep=code_only)
+    series(api, "apiserver_conversion_webhook", '"success"')

@@ -65,7 +65,7 @@ async def _call(hook: Webhook, view: View, turn: str) -> bool:
     attempt, changed, started = view.attempt, False, perf_counter()
     author = {"configuration": hook.configuration, "webhook": hook.name}
     try:
-        operations = await hook.ask(view, True, f"failed-open.mutation.{_ANNOTATIONS}/{turn}")
+        operations = await hook.ask(view, f"failed-open.mutation.{_ANNOTATIONS}/{turn}")
         if operations:
             patched = _patched(hook, view, operations)
             changed = patched != view.obj

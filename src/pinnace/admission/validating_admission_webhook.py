@@ -31,7 +31,7 @@ class ValidatingAdmissionWebhook(WebhookPlugin):
                 refusals.append(refusal)
 
         calls = [
-            hear(hook.ask(view, False, f"{_FAILED_OPEN}{index}"))
+            hear(hook.ask(view, f"{_FAILED_OPEN}{index}"))
             for index, (hook, view) in enumerate(wanted)
         ]
         if calls:

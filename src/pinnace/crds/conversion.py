@@ -1,5 +1,6 @@
 """Has a definition's webhook convert objects, and holds it to what a conversion may change."""
 
+from time import perf_counter
 from typing import Any
 
 from pinnace.crds.definition import Definition
@@ -7,12 +8,24 @@ from pinnace.kinds.admissionregistration.client_config import REVIEW_VERSIONS
 from pinnace.meta import errors
 from pinnace.meta.fields import Field
 from pinnace.meta.metadata import validate_annotations, validate_labels
+from pinnace.meta.metrics import counter, histogram
 from pinnace.meta.objects import Object, dig, new_uid
 from pinnace.meta.text import join_messages, quote
 from pinnace.patch.wording import go_type
 from pinnace.registry.webhook_client import WebhookClient, WebhookError
 
 _SECONDS = 30
+_REQUESTS = counter(
+    "apiserver_conversion_webhook_request_total",
+    "Calls to conversion webhooks.",
+    "result failure_type",
+)
+_DURATION = histogram(
+    "apiserver_conversion_webhook_duration_seconds",
+    "How long conversion webhooks took to answer.",
+    "result failure_type",
+    (0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 30, 45, 60),
+)
 
 
 class ConversionWebhook:
@@ -22,23 +35,31 @@ class ConversionWebhook:
 
     async def convert(self, objects: list[Object], api_version: str) -> list[Object]:
         subject = f"conversion webhook for {objects[0]['apiVersion']}, Kind={objects[0]['kind']}"
-        try:
-            results = await self._review(objects, api_version)
-        except WebhookError as error:
-            raise errors.unexplained(f"{subject} failed: {error}") from None
-        if len(results) != len(objects):
-            count = f"{len(results)} objects, expected {len(objects)}"
-            raise errors.unexplained(f"{subject} returned {count}")
-        try:
-            return [_checked(*pair, api_version) for pair in zip(objects, results, strict=True)]
-        except WebhookError as error:
-            raise errors.unexplained(f"{subject} returned {error}") from None
-
-    async def _review(self, objects: list[Object], api_version: str) -> list[Any]:
         typed = {"kind": "ConversionReview", "apiVersion": f"apiextensions.k8s.io/{self._version}"}
-        uid = new_uid()
-        request = {"uid": uid, "desiredAPIVersion": api_version, "objects": objects}
-        answer = await self._client.post(typed | {"request": request}, _SECONDS)
+        request = {"uid": new_uid(), "desiredAPIVersion": api_version, "objects": objects}
+        # What the metrics call a failure of the step that is under way.
+        started, failure, how = perf_counter(), "conversion_webhook_call_failure", "failed:"
+        try:
+            answer = await self._client.post(typed | {"request": request}, _SECONDS)
+            failure = "conversion_webhook_malformed_response_failure"
+            results = self._results(answer, typed, request["uid"])
+            failure, how = "conversion_webhook_partial_response_failure", "returned"
+            if len(results) != len(objects):
+                raise WebhookError(f"{len(results)} objects, expected {len(objects)}")
+            failure = "conversion_webhook_invalid_converted_object_failure"
+            converted = [
+                _checked(*each, api_version) for each in zip(objects, results, strict=True)
+            ]
+            failure = ""
+        except WebhookError as error:
+            raise errors.unexplained(f"{subject} {how} {error}") from None
+        finally:
+            labels = "failure" if failure else "success", failure
+            _REQUESTS[labels].value += 1
+            _DURATION[labels].observe(perf_counter() - started)
+        return converted
+
+    def _results(self, answer: Object, typed: Object, uid: Any) -> list[Any]:
         strict, response = self._version == "v1", answer.get("response")
         if strict and any(answer.get(name) != value for name, value in typed.items()):
             expected, got = (

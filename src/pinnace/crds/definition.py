@@ -51,7 +51,8 @@ class Definition:
         self.preserves_unknown: bool = spec.get("preserveUnknownFields", False)
         self.terminating = False
         # What is stored after this revision needs no pruning or defaults when it is read.
-        self.in_force_after: float = registry.store.revision
+        only_schema = outline["metadata"].get("generation") == 1 and len(self.versions) == 1
+        self.in_force_after: float = record.revision if only_schema else registry.store.revision
         self.resources = {name: self._resource(name, spec["scope"]) for name in self.versions}
         self.served = [self.resources[name] for name, v in self.versions.items() if v["served"]]
 

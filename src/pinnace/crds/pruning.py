@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
+from pinnace.codec import json
 from pinnace.codec.canonical import canonical
 from pinnace.codec.errors import DecodeError
 from pinnace.crds.places import EMBEDDED, PRESERVE, RESOURCE_MEMBERS
@@ -132,7 +133,8 @@ class Pruner:
         unknown: list[str] = []
         metadata = canonical(facts.type_named(OBJECT_META), value, unknown)
         self.unknown += (self._at(f"metadata.{path}").path for path in unknown)
-        return metadata
+        # Below the top, in the order that etcd holds: a write that changes nothing has equal bytes.
+        return json.untyped(metadata) if self._steps else metadata
 
     def _at(self, name: str) -> Field:
         field = Field(None)

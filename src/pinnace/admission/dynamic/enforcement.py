@@ -141,7 +141,7 @@ class Enforcement:
     ) -> None:
         policy = self._policy.name
         for action in actions:
-            metrics.check_failed(policy, name, failure.erred, action, seconds)
+            metrics.check_failed(policy, name, failure.error_type, action, seconds)
         if "Warn" in actions:
             attempt.call.warnings.append(
                 f"Validation failed for ValidatingAdmissionPolicy '{policy}' with binding "

@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
+from time import perf_counter
 from typing import Any
 
+from pinnace.admission.dynamic import metrics
 from pinnace.admission.dynamic.request import View
 from pinnace.cel.errors import BudgetExceeded, CompileError, CostExceeded, EvalError
 from pinnace.cel.library.authorizer import Authorizer, Question, ResourceCheck, Undecided, Verdict
@@ -133,20 +135,30 @@ class Evaluation:
         decision = await self._attempt.resource.registry.authorizer.authorize(call)
         self._decisions[question] = Verdict(decision.allowed, decision.reason, decision.error)
 
-    async def meets(self, conditions: Sequence[Expression]) -> bool:
-        """Raises EvalError if a condition fails and none is false."""
+    async def meets(self, conditions: Sequence[Expression], owner: tuple[str, str, str]) -> bool:
+        """Raises EvalError if a condition fails and none is false.
+
+        `owner` is the name, kind and type that the metrics know their webhook or policy by.
+        """
         self.budget.left = CONDITIONS_BUDGET
-        problems = []
-        for condition in conditions:
-            try:
-                if await self.of(condition) is False:
-                    return False
-            except EvalError as error:
-                problems.append(str(error))
-            except BudgetExceeded as error:
-                raise EvalError(str(error)) from None
-        if problems:
-            raise EvalError(join_messages(problems))
+        problems, met = [], False
+        labels, started = (*owner, self._attempt.operation), perf_counter()
+        try:
+            for condition in conditions:
+                try:
+                    if await self.of(condition) is False:
+                        return False
+                except EvalError as error:
+                    problems.append(str(error))
+                    metrics.CONDITION_ERRORS[labels].value += 1
+            if problems:
+                raise EvalError(join_messages(problems))
+            met = True
+        except BudgetExceeded as error:
+            raise EvalError(str(error)) from None
+        finally:
+            if not met:
+                metrics.CONDITION_DURATION[labels].observe(perf_counter() - started)
         return True
 
 

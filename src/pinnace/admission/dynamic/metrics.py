@@ -29,6 +29,21 @@ _CHECK_DURATION = histogram(
     _CHECK_LABELS,
     (0.0000005, 0.001, 0.01, 0.1, 1.0),
 )
+_CONDITION, _CONDITION_LABELS = "apiserver_admission_match_condition", "name kind type operation"
+CONDITION_DURATION = histogram(
+    f"{_CONDITION}_evaluation_seconds",
+    "How long match conditions took, where they were not all true.",
+    _CONDITION_LABELS,
+    (0.001, 0.005, 0.01, 0.025, 0.1, 0.2, 0.25),
+)
+CONDITION_ERRORS = counter(
+    f"{_CONDITION}_evaluation_errors_total", "Match conditions that failed.", _CONDITION_LABELS
+)
+EXCLUSIONS = counter(
+    f"{_CONDITION}_exclusions_total",
+    "Requests kept from a webhook by its match conditions.",
+    _CONDITION_LABELS,
+)
 
 
 def webhook_called(
@@ -45,7 +60,7 @@ def webhook_called(
         _FAILED_OPEN[name, phase].value += 1
 
 
-def check_failed(policy: str, binding: str, erred: bool, action: str, seconds: float) -> None:
-    labels = policy, binding, "invalid_error" if erred else "no_error", action.lower()
+def check_failed(policy: str, binding: str, error_type: str, action: str, seconds: float) -> None:
+    labels = policy, binding, error_type, action.lower()
     _CHECKS[labels].value += 1
     _CHECK_DURATION[labels].observe(seconds)

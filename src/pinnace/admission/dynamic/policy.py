@@ -27,7 +27,7 @@ class Failure(NamedTuple):
     message: str
     reason: str = "Invalid"
     position: int = 0  # of the validation
-    erred: bool = True  # rather than found an expression false
+    error_type: str = "invalid_error"  # for the metrics; "no_error" if an expression was false
     always_denies: bool = False  # whatever the binding's actions
 
 
@@ -83,7 +83,8 @@ class Policy:
         compiled = self._compiled
         evaluation = Evaluation(view, params, variables=compiled.variables)
         try:
-            if compiled.conditions and not await evaluation.meets(compiled.conditions):
+            owner = self.name, "policy", "validate"
+            if compiled.conditions and not await evaluation.meets(compiled.conditions, owner):
                 return []
             if compiled.reads_namespace:
                 evaluation.values["namespaceObject"] = _namespace(view)
@@ -91,7 +92,8 @@ class Policy:
             if compiled.annotations:
                 failures += await self._annotate(evaluation, annotations)
         except (EvalError, BudgetExceeded) as error:
-            return [Failure(str(error))] if self.fails_closed else []
+            error_type = "invalid_error" if isinstance(error, EvalError) else "out_of_budget"
+            return [Failure(str(error), error_type=error_type)] if self.fails_closed else []
         return failures
 
     async def _validate(self, evaluation: Evaluation) -> list[Failure]:
@@ -102,7 +104,7 @@ class Policy:
                 if await evaluation.of(test) is not True:
                     text = await _message(evaluation, spec, message)
                     failures.append(
-                        Failure(text, spec.get("reason", "Invalid"), position, erred=False)
+                        Failure(text, spec.get("reason", "Invalid"), position, "no_error")
                     )
             except EvalError as error:
                 if self.fails_closed:

@@ -50,6 +50,7 @@ class Webhook:
         self.reinvocable = spec.get("reinvocationPolicy") == "IfNeeded"
         self.criteria = Criteria(spec)
         self._spec = spec
+        self._mutating = "reinvocationPolicy" in spec  # which only the mutating ones have
         self._fails_open = spec["failurePolicy"] == "Ignore"
         self._client = WebhookClient(registry, spec["clientConfig"], users)
         known = (each for each in spec["admissionReviewVersions"] if each in REVIEW_VERSIONS)
@@ -73,16 +74,19 @@ class Webhook:
         from pinnace.admission.dynamic.evaluation import Evaluation
         from pinnace.cel.errors import EvalError
 
+        owner = self.name, "webhook", "admit" if self._mutating else "validating"
         try:
-            return await Evaluation(view).meets(self._conditions)
+            if await Evaluation(view).meets(self._conditions, owner):
+                return True
         except EvalError as error:
-            if self._fails_open:
-                return False
-            # Not the error, which may quote the object's data.
-            log.warning(f"Failed evaluating match conditions, failing closed {self.name}")
-            raise errors.forbidden(view.attempt.call, view.attempt.name, str(error)) from None
+            if not self._fails_open:
+                # Not the error, which may quote the object's data.
+                log.warning(f"Failed evaluating match conditions, failing closed {self.name}")
+                raise errors.forbidden(view.attempt.call, view.attempt.name, str(error)) from None
+        metrics.EXCLUSIONS[*owner, view.attempt.operation].value += 1
+        return False
 
-    async def ask(self, view: View, mutating: bool, failed_open: str) -> list[Object]:
+    async def ask(self, view: View, failed_open: str) -> list[Object]:
         """The operations of its patch, if it allows the request; else it raises ApiError.
 
         `failed_open` is the audit annotation that records a failure which was ignored.
@@ -94,7 +98,7 @@ class Webhook:
             )
         started, code, failed = perf_counter(), 200, False
         try:
-            response = await self._review(view, mutating)
+            response = await self._review(view)
             for key, value in response.get("auditAnnotations", {}).items():
                 call.annotations.setdefault(f"{self.name}/{key}", value)
             call.warnings += response.get("warnings", ())
@@ -102,7 +106,7 @@ class Webhook:
                 denial = self._denial(response.get("status", {}))
                 code = denial.code
                 raise denial
-            return _operations(response) if mutating and response.get("patch") else []
+            return _operations(response) if self._mutating and response.get("patch") else []
         except WebhookError as error:
             code, failed = 503, True
             problem = f"failed calling webhook {quote(self.name)}: {error}"
@@ -117,7 +121,7 @@ class Webhook:
             call.step(f"Called webhook {self.name}")
             metrics.webhook_called(
                 self.name,
-                "admit" if mutating else "validating",
+                "admit" if self._mutating else "validating",
                 view.attempt.operation,
                 perf_counter() - started,
                 code,
@@ -125,7 +129,7 @@ class Webhook:
                 rejected=not self._fails_open if failed else code != 200,
             )
 
-    async def _review(self, view: View, mutating: bool) -> Object:
+    async def _review(self, view: View) -> Object:
         uid = new_uid()
         request = {"uid": uid, **view.request(), "object": view.obj, "oldObject": view.old}
         review = {"kind": "AdmissionReview", "apiVersion": self._api_version, "request": request}
@@ -138,7 +142,7 @@ class Webhook:
             raise WebhookError("received invalid webhook response: webhook response was absent")
         if self._api_version != _V1:
             return response | {"patchType": "JSONPatch"}
-        if fault := _fault(answer, response, uid, mutating):
+        if fault := _fault(answer, response, uid, self._mutating):
             raise WebhookError(f"received invalid webhook response: {fault}")
         return response
 
