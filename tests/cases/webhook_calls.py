@@ -12,6 +12,7 @@ from tests.cases._objects import (
     Backend,
     add,
     allow,
+    await_dry_run,
     b64,
     box,
     code_only,
@@ -226,16 +227,16 @@ def case_conditions_that_fail(api):
     ]
     hooks = [
         hook(
-            policy.lower(),
-            failurePolicy=policy,
+            mode.lower(),
+            failurePolicy=mode,
             matchConditions=conditions,
-            objectSelector={"matchLabels": {"policy": policy}},
+            objectSelector={"matchLabels": {"policy": mode}},
         )
-        for policy in ("Fail", "Ignore")
+        for mode in ("Fail", "Ignore")
     ]
     with webhooks(api, "validating", *hooks) as reviews:
-        for name, policy in (("one", "Fail"), ("skipped", "Fail"), ("two", "Ignore")):
-            note_message(api, api.post(CONFIGMAPS, labelled(named(name), policy=policy)))
+        for name, mode in (("one", "Fail"), ("skipped", "Fail"), ("two", "Ignore")):
+            note_message(api, api.post(CONFIGMAPS, labelled(named(name), policy=mode)))
         api.note("calls", len(reviews))
 
 
@@ -311,8 +312,8 @@ def case_metrics(api):
         "validations": [{"expression": "false"}, {"expression": "object.absent == 1"}],
     }
     with policy(api, spec, validationActions=["Warn", "Audit"]):
-        for name in ("skipped", "checked"):
-            api.post(CONFIGMAPS, named(name), keep=code_only)
+        await_dry_run(api, CONFIGMAPS, named("checked"), lambda answer: answer.headers["Warning"])
+        api.post(CONFIGMAPS, named("skipped"), keep=code_only)
     for prefix in ("admission_webhook", "admission_match_condition", "validating_admission_policy"):
         series(api, f"apiserver_{prefix}", f'="{api.ns}"' if "policy" in prefix else api.ns)
 

@@ -57,8 +57,8 @@ def _other_versions(attempt: Attempt) -> list[Resource]:
         other
         for other in resource.registry.resources
         if other.plural == resource.plural
-        and other.api_version in (resource.versions or ())
         and other is not resource
+        and other.strategy.stored_as == resource.strategy.stored_as  # Events have two groups
         and (not subresource or subresource in other.subresources)
     ]
 

@@ -27,7 +27,7 @@ class Failure(NamedTuple):
     message: str
     reason: str = "Invalid"
     position: int = 0  # of the validation
-    error_type: str = "invalid_error"  # for the metrics; "no_error" if an expression was false
+    error_type: str = "invalid_error"  # for the metrics, which say so of a false expression too
     always_denies: bool = False  # whatever the binding's actions
 
 
@@ -103,12 +103,11 @@ class Policy:
             try:
                 if await evaluation.of(test) is not True:
                     text = await _message(evaluation, spec, message)
-                    failures.append(
-                        Failure(text, spec.get("reason", "Invalid"), position, "no_error")
-                    )
+                    failures.append(Failure(text, spec.get("reason", "Invalid"), position))
             except EvalError as error:
                 if self.fails_closed:
-                    failures.append(Failure(str(error), position=position))
+                    error_type = "invalid_error" if test.program else "compile_error"
+                    failures.append(Failure(str(error), position=position, error_type=error_type))
         return failures
 
     async def _annotate(

@@ -83,7 +83,8 @@ class Webhook:
                 # Not the error, which may quote the object's data.
                 log.warning(f"Failed evaluating match conditions, failing closed {self.name}")
                 raise errors.forbidden(view.attempt.call, view.attempt.name, str(error)) from None
-        metrics.EXCLUSIONS[*owner, view.attempt.operation].value += 1
+        phase = "admit" if self._mutating else "validate"  # spelt so in this one series
+        metrics.EXCLUSIONS[self.name, "webhook", phase, view.attempt.operation].value += 1
         return False
 
     async def ask(self, view: View, failed_open: str) -> list[Object]:
