@@ -8,6 +8,7 @@ from pathlib import Path
 import yaml
 
 from tests.support.cluster import PINNACE, SERVICE_RANGE, Cluster, free_port
+from tests.support.credentials import USERS
 from tests.support.places import REFERENCE_BIN
 
 
@@ -60,8 +61,11 @@ def start():
     with tempfile.TemporaryDirectory(prefix="kubeadm-", ignore_cleanup_errors=True) as name:
         folder, port, etcd_port = Path(name), free_port(), free_port()
         flags = _run_phases(folder, port, etcd_port)
+        # The stand-in kubelets sign in with tokens.
+        (folder / "tokens.csv").write_text(
+            "".join(f"{token},{name},,{group}\n" for token, (name, group) in USERS.items())
+        )
         _sign_admin(folder)
-        (folder / "tokens.csv").write_text("admin,admin,uid-admin,system:masters\n")
         cluster = Cluster(folder, port)
         cluster.write_kubeconfig()
         url, peer = f"https://127.0.0.1:{etcd_port}", f"http://127.0.0.1:{free_port()}"
