@@ -17,6 +17,8 @@ from pinnace.meta.objects import Object
 from pinnace.registry.resource import Resource
 from pinnace.schema.facts import META
 
+Sections = dict[str, Object]  # the paths, definitions and parameters of a v2 document
+
 _BEARER = {
     "BearerToken": {
         "description": "A bearer token",
@@ -69,16 +71,18 @@ def v3_document(contents: Contents, version: str) -> Object:
     return {"openapi": "3.0.0", "info": info, "paths": paths, "components": components}
 
 
-def v2_document(contents: Contents, version: str) -> Object:
+def v2_sections(contents: Contents) -> Sections:
     operations, schemas = contents.collect(V2)
     parameters = _V2Parameters()
     paths = _paths(operations, parameters.operation, parameters.parameter)
+    return {"paths": paths, "definitions": schemas, "parameters": parameters.shared}
+
+
+def v2_document(sections: Sections, version: str) -> Object:
     return {
         "swagger": "2.0",
         "info": {"title": "Kubernetes", "version": version},
-        "paths": paths,
-        "definitions": schemas,
-        "parameters": dict(sorted(parameters.shared.items())),
+        **{name: dict(sorted(entries.items())) for name, entries in sections.items()},
         "securityDefinitions": _BEARER,
         "security": [{"BearerToken": []}],
     }

@@ -1,28 +1,24 @@
-"""Adds what aggregated APIs say of themselves to the OpenAPI v2 document."""
-
-from collections.abc import Iterable
+"""What an aggregated API says of itself, for the OpenAPI v2 document."""
 
 from pinnace.codec import json
 from pinnace.endpoints.discovery import GroupVersion
-from pinnace.endpoints.openapi.gnostic import Converter
+from pinnace.endpoints.openapi import gnostic
+from pinnace.endpoints.openapi.documents import Sections, v2_document
 from pinnace.meta import log
-from pinnace.meta.objects import Object
 
 
-def merge_v2(document: Object, others: Iterable[GroupVersion]) -> None:
-    """A name that the document has already keeps its meaning."""
-    for other in others:
-        try:
-            parts = _own_parts(other)
-            Converter().convert(document | parts)
-        except Exception as error:  # whatever is wrong with one must not spoil the rest
-            log.error("Unusable OpenAPI document", group=other.group, err=error)
-            continue
-        for name, entries in parts.items():
-            document[name] = dict(sorted((entries | document[name]).items()))
+def sections_of(other: GroupVersion) -> Sections:
+    """None, if they would spoil the document."""
+    try:
+        sections = _own_sections(other)
+        gnostic.encode_document(v2_document(sections, ""))
+    except Exception as error:  # the other server may have sent anything
+        log.error("Unusable OpenAPI document", group=other.group, err=error)
+        return {}
+    return sections
 
 
-def _own_parts(other: GroupVersion) -> dict[str, Object]:
+def _own_sections(other: GroupVersion) -> Sections:
     theirs, root = json.parse(other.openapi_v2), f"/apis/{other.group}/{other.version}/"
     paths = {
         path: item

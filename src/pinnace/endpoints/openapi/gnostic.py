@@ -4,7 +4,6 @@ The messages mirror the JSON, so their shapes are enough to guide the conversion
 map they have a list of Named... pairs, and where it has a choice they have a wrapper.
 """
 
-import hashlib
 import re
 import struct
 from functools import cache, lru_cache
@@ -12,15 +11,21 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from pinnace.codec import wire, yaml
+from pinnace.codec import json, wire, yaml
 from pinnace.meta.objects import Object
 from pinnace.schema.facts import shared_table
 
+V2_ENTRIES = {
+    "paths": ".openapi.v2.PathItem",
+    "definitions": ".openapi.v2.Schema",
+    "parameters": ".openapi.v2.Parameter",
+}
 _WIRE_TYPES = {"bool": wire.VARINT, "int64": wire.VARINT, "double": wire.FIXED64}
 _SCALAR_FORMS = {"bool": (bool,), "double": (int, float), "string": (str,)}
 # Wrappers with no choice in them, which JSON writes as the list or single value itself.
 _LISTS = ("ItemsItem", "TypeItem", "StringArray")
-_REMEMBERED = ("NamedPathItem", "NamedSchema", "NamedSchemaOrReference")
+# The same few stand at every path.
+_REPETITIVE = ("ParametersItem", "ParameterOrReference", "ResponseValue", "NamedAny")
 
 
 class _Field(NamedTuple):
@@ -55,62 +60,55 @@ def _message(full_name: str) -> _Message:
     return _Message(full_name.rpartition(".")[2], by_key, "oneof" in rows[0], entries, extensions)
 
 
-class Converter:
-    """Remembers the last document's paths and schemas, as a new definition changes few of them."""
+def encode_document(document: Object) -> bytes:
+    return encode(f".openapi.v{2 if 'swagger' in document else 3}.Document", document)
 
-    def __init__(self) -> None:
-        self._known: dict[bytes, bytes] = {}
-        self._used: dict[bytes, bytes] = {}
-        self._depth = 0
 
-    def convert(self, document: Object) -> bytes:
-        self._used, self._depth = {}, 0
-        data = self._encode(f".openapi.v{2 if 'swagger' in document else 3}.Document", document)
-        self._known = self._used
-        return data
+def encode(full_name: str, value: Any) -> bytes:
+    """Bytes, in the value or as the value, are a message that is encoded already."""
+    if type(value) is bytes:
+        return value
+    message = _message(full_name)
+    if message.name == "Any":
+        return _field(message.by_key["yaml"], yaml.dump(value).decode())
+    if message.name in _LISTS:
+        (field,) = message.by_key.values()
+        return _field(field, value if type(value) is list else [value])
+    if message.is_choice:
+        chosen = _choose(message, value)
+        return _one(chosen, value) if chosen else b""
+    pieces = []
+    for key, item in value.items():
+        if key in message.by_key:
+            pieces.append(_field(message.by_key[key], item))
+        elif pair := (key.startswith("x-") and message.extensions) or message.entries:
+            pieces.append(_one(pair, {"name": key, "value": item}))
+    return b"".join(pieces)
 
-    def _encode(self, full_name: str, value: Any) -> bytes:
-        message = _message(full_name)
-        if message.name == "Any":
-            return self._field(message.by_key["yaml"], _yaml(orjson.dumps(value)))
-        if message.name in _LISTS:
-            (field,) = message.by_key.values()
-            return self._field(field, value if type(value) is list else [value])
-        if message.is_choice:
-            chosen = _choose(message, value)
-            return self._one(chosen, value) if chosen else b""
-        pieces = []
-        for key, item in value.items():
-            if key in message.by_key:
-                pieces.append(self._field(message.by_key[key], item))
-            elif pair := (key.startswith("x-") and message.extensions) or message.entries:
-                pieces.append(self._pair(pair, {"name": key, "value": item}))
-        return b"".join(pieces)
 
-    def _pair(self, field: _Field, pair: Object) -> bytes:
-        if self._depth or not field.type.endswith(_REMEMBERED):
-            return self._one(field, pair)
-        key = hashlib.sha256(orjson.dumps(pair)).digest()
-        self._depth += 1
-        self._used[key] = self._known.get(key) or self._one(field, pair)
-        self._depth -= 1
-        return self._used[key]
+def _field(field: _Field, value: Any) -> bytes:
+    if field.repeated:
+        return b"".join([_one(field, item) for item in value])
+    return _one(field, value)
 
-    def _field(self, field: _Field, value: Any) -> bytes:
-        if field.repeated:
-            return b"".join([self._one(field, item) for item in value])
-        return self._one(field, value)
 
-    def _one(self, field: _Field, value: Any) -> bytes:
-        if field.type == "string":
-            content: bytes = value.encode()
-        elif field.type == "double":
-            return field.tag + struct.pack("<d", value)
-        elif field.type in _WIRE_TYPES:
-            return field.tag + wire.varint(int(value))
-        else:
-            content = self._encode(field.type, value)
-        return field.tag + wire.varint(len(content)) + content
+def _one(field: _Field, value: Any) -> bytes:
+    if field.type == "string":
+        content: bytes = value.encode()
+    elif field.type == "double":
+        return field.tag + struct.pack("<d", value)
+    elif field.type in _WIRE_TYPES:
+        return field.tag + wire.varint(int(value))
+    elif field.type.endswith(_REPETITIVE):
+        content = _remembered(field.type, json.dump(value))
+    else:
+        content = encode(field.type, value)
+    return field.tag + wire.varint(len(content)) + content
+
+
+@lru_cache(maxsize=1024)
+def _remembered(full_name: str, as_json: bytes) -> bytes:
+    return encode(full_name, orjson.loads(as_json))
 
 
 def _choose(message: _Message, value: Any) -> _Field | None:
@@ -133,8 +131,3 @@ def _holds(field: _Field, value: Object) -> bool:
     if field.name.endswith(("_parameter", "_parameter_sub_schema")):
         return field.name.startswith(value["in"])
     return not field.name.endswith("_security") or "in" in form.by_key
-
-
-@lru_cache(maxsize=1024)
-def _yaml(as_json: bytes) -> str:
-    return yaml.dump(orjson.loads(as_json)).decode()

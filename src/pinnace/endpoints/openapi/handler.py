@@ -10,16 +10,15 @@ from pathlib import Path
 from urllib.parse import parse_qs
 
 import orjson
+from isal import igzip
 
 from pinnace.codec import json
 from pinnace.endpoints.discovery import Discovery, GroupVersion
 from pinnace.endpoints.negotiation import JSON, negotiate
-from pinnace.endpoints.openapi import operations
-from pinnace.endpoints.openapi.documents import Contents, v2_document, v3_document
-from pinnace.endpoints.openapi.external import merge_v2
-from pinnace.endpoints.openapi.gnostic import Converter
+from pinnace.endpoints.openapi import gnostic, operations
+from pinnace.endpoints.openapi.documents import Contents, v3_document
+from pinnace.endpoints.openapi.whole import WholeDocument
 from pinnace.meta import clock
-from pinnace.meta.objects import Object
 from pinnace.registry.resource import ResourceTable
 from pinnace.schema import facts
 from pinnace.storage.record import Record
@@ -45,16 +44,12 @@ def _digest(definition: Record) -> bytes:
 
 class _Document:
     def __init__(
-        self,
-        contents: Contents,
-        write: Callable[[Contents, str], Object],
-        version: str,
-        converter: Converter | None = None,
+        self, contents: Contents, encode: Callable[[Contents, str], bytes], version: str
     ) -> None:
         self.contents = contents
         self.modified = formatdate(clock.now(), usegmt=True)
-        self._write, self._version, self._converter = write, version, converter
-        self._bodies: dict[str, asyncio.Future[bytes]] = {}
+        self._encode, self._version = encode, version
+        self._bodies: dict[tuple[str, bool], asyncio.Future[bytes]] = {}
 
     @cached_property
     def hash(self) -> str:
@@ -70,20 +65,18 @@ class _Document:
             digest.update(other.openapi_v2)
         return digest.hexdigest().upper()
 
-    async def body(self, media: str) -> bytes:
-        if media not in self._bodies:
+    async def body(self, media: str, gzipped: bool) -> bytes:
+        form = media, gzipped
+        if form not in self._bodies:
             loop = asyncio.get_running_loop()
-            self._bodies[media] = loop.run_in_executor(_BUILDER, self._build, media)
-        built = self._bodies[media]
+            self._bodies[form] = loop.run_in_executor(_BUILDER, self._build, *form)
+        built = self._bodies[form]
         # Shielded, as others may be waiting for it when this client goes away.
         return built.result() if built.done() else await asyncio.shield(built)
 
-    def _build(self, media: str) -> bytes:
-        document = self._write(self.contents, self._version)
-        merge_v2(document, self.contents.external)
-        if media == JSON:
-            return json.dump(document)
-        return (self._converter or Converter()).convert(document)
+    def _build(self, media: str, gzipped: bool) -> bytes:
+        body = self._encode(self.contents, media)
+        return igzip.compress(body, compresslevel=1, mtime=0) if gzipped else body
 
 
 class OpenApi:
@@ -94,7 +87,7 @@ class OpenApi:
         self._version = version
         self._generation = -1
         self._documents: dict[str, _Document] = {}  # by path
-        self._v2_converter = Converter()
+        self._whole = WholeDocument(version)
 
     async def serve(self, request: Request) -> Response:
         changed = self._generation != self._resources.generation
@@ -120,10 +113,14 @@ class OpenApi:
         if {etag, f"W/{etag}", "*"}.intersection(known):
             return Response(304, [each for each in headers if each[0] != "Content-Type"])
         headers.append(("Last-Modified", document.modified))
-        response = Response(200, headers, await document.body(media))
-        if request.path == _V2 and compress.accepts_gzip(request):
-            return await compress.gzipped(response)
-        return response
+        gzipped = request.path == _V2 and compress.accepts_gzip(request)
+        if gzipped:
+            headers += [("Content-Encoding", "gzip"), ("Vary", "Accept-Encoding")]
+        return Response(200, headers, await document.body(media, gzipped))
+
+    def _encode_v3(self, contents: Contents, media: str) -> bytes:
+        document = v3_document(contents, self._version)
+        return json.dump(document) if media == JSON else gnostic.encode_document(document)
 
     def _index(self) -> bytes:
         paths = {
@@ -148,13 +145,13 @@ class OpenApi:
             tuple(other for other in self._external if other.openapi_v2),
         )
         old = self._documents
-        self._documents = {_V2: _Document(whole, v2_document, self._version, self._v2_converter)}
+        self._documents = {_V2: _Document(whole, self._whole.encode, self._version)}
         for name, contents in sorted(parts.items()):
             path = f"{_V3}/{name}"
             if path in old and old[path].contents == contents:
                 self._documents[path] = old[path]
             else:
-                self._documents[path] = _Document(contents, v3_document, self._version)
+                self._documents[path] = _Document(contents, self._encode_v3, self._version)
 
 
 def _contents(table: ResourceTable) -> dict[str, Contents]:
