@@ -12,7 +12,7 @@ from tests.support.api import Api
 from tests.support.compare import assert_same_answers
 from tests.support.places import needs_reference
 
-pytestmark = needs_reference
+pytestmark = [needs_reference, pytest.mark.xdist_group("auth-configuration")]
 VERSION = {"apiVersion": "apiserver.config.k8s.io/v1"}
 GOOD = {"email": "carol@example.com", "email_verified": True, "tenant": "a", "level": 3}
 
@@ -36,7 +36,9 @@ def authentication(outside):
                 "username": {"expression": "claims.email.split('@')[0]"},
                 "groups": {"expression": "claims.?roles.orValue([])"},
                 "uid": {"claim": "sub"},
-                "extra": [{"key": "example.com/team", "valueExpression": "claims.?team.orValue('')"}],
+                "extra": [
+                    {"key": "example.com/team", "valueExpression": "claims.?team.orValue('')"},
+                ],
             },
             "userValidationRules": [
                 {"expression": "user.groups.all(g, !g.startsWith('system:'))", "message": "no"},
@@ -59,7 +61,8 @@ def authorization(outside):
             {"expression": "has(request.resourceAttributes)"},
             {"expression": "request.resourceAttributes.resource == 'secrets'"},
             {
-                "expression": "request.resourceAttributes.name != 'failing' || request.extra.a[0] == ''"
+                "expression": "request.resourceAttributes.name != 'failing' "
+                "|| request.extra.a[0] == ''"
             },
         ],
     }

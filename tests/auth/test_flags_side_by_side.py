@@ -28,7 +28,7 @@ from tests.cases._objects import (
 from tests.support.compare import assert_same_answers
 from tests.support.places import needs_reference
 
-pytestmark = needs_reference
+pytestmark = [needs_reference, pytest.mark.xdist_group("auth-flags")]
 
 
 @pytest.fixture(scope="module")
@@ -169,9 +169,7 @@ def service_account_flags(outside, api):
             "token", [header, claims["exp"] - claims["iat"], list(private), private.get("node")]
         )
         review(api, token)
-    forged = signed(
-        ec.generate_private_key(ec.SECP256R1()), claims, "ES256", kid=header["kid"]
-    )
+    forged = signed(ec.generate_private_key(ec.SECP256R1()), claims, "ES256", kid=header["kid"])
     whoami(api, "another key", forged)
     api.get("/openid/v1/jwks", headers={"Accept": "*/*"}, keep=json.loads)
     api.get("/openid/v1/jwks")

@@ -35,7 +35,7 @@ async def issuing(folder, curve):
     await put(registry, "serviceaccounts", ACCOUNT)
 
     def issue():
-        return registry.token_issuer.issue(ACCOUNT, {"expirationSeconds": 600}, [])["token"]
+        return registry.token_issuer.issue(ACCOUNT, {"expirationSeconds": 600}, [], "1")["token"]
 
     return issue, lambda token: access.authentication.authenticate(bearing(token))
 

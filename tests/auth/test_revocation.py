@@ -23,6 +23,7 @@ from tests.cases._objects import (
 )
 from tests.support.api import Api
 
+pytestmark = pytest.mark.xdist_group("revocation")
 AUTOUPDATE = "rbac.authorization.kubernetes.io/autoupdate"
 
 

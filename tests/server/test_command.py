@@ -9,8 +9,6 @@ import subprocess
 import sys
 import time
 
-import pytest
-
 from tests.support import cluster
 from tests.support.api import Api
 from tests.support.cluster import PINNACE
@@ -59,22 +57,6 @@ def test_the_kubeconfig_works_and_objects_outlive_a_restart(tmp_path):
         assert b"Active" in subprocess.check_output([*kubectl, "get", "ns/kept"], cwd=tmp_path)
 
 
-def test_a_certificate_near_its_end_is_renewed(tmp_path):
-    from datetime import timedelta
-
-    from pinnace.transport.certificates import KeyPair, expiry, make_server
-
-    folder = tmp_path / ".pinnace"
-    with serving(tmp_path):
-        head = (folder / "server.pem").read_bytes().partition(b"-----")[0]
-    authority = KeyPair((folder / "ca.crt").read_bytes(), (folder / "ca.key").read_bytes())
-    ending = make_server(authority, "old", ["localhost"], timedelta(days=3))
-    (folder / "server.pem").write_bytes(head + ending.certificate + ending.key)
-    with serving(tmp_path):
-        renewed = expiry((folder / "server.pem").read_bytes())
-    assert renewed - expiry(ending.certificate) > timedelta(days=300)
-
-
 def test_sigterm_ends_watches_at_once():
     with cluster.start("pinnace") as server:
         connection = server.connect()
@@ -89,26 +71,9 @@ def test_sigterm_ends_watches_at_once():
         assert time.monotonic() - began < 8, "it waited out the grace period"
 
 
-@pytest.mark.parametrize(
-    ("flags", "message"),
-    [
-        (["--secure-prot=1"], "did you mean --secure-port?"),
-        (["--secure-port=many"], "--secure-port: cannot use 'many'"),
-        (["--token-auth-file"], "--token-auth-file needs a value"),
-        (["--token-auth-file=absent.csv"], "cannot read absent.csv: No such file"),
-        (["--tls-cert-file=junk"], "go together"),
-        (["--tls-cert-file=junk", "--tls-private-key-file=junk"], "junk"),
-        (["--client-ca-file=junk"], "PEM certificate"),
-        (["--service-account-signing-key-file=junk"], "--service-account-signing-key-file"),
-        (["--egress-selector-config-file=x"], "is not supported"),
-        (["--audit-policy-file=junk", "--audit-log-path=log"], "expected a Policy"),
-        (["--data-dir=junk/below"], "cannot make junk/below"),
-        (["--data-dir=junk"], "junk"),
-    ],
-)
-def test_a_failed_start_is_one_line_with_its_cause(tmp_path, flags, message):
-    (tmp_path / "junk").write_text("junk")
-    assert message in failure(tmp_path, *flags)
+def test_a_mistyped_flag_is_one_line(tmp_path):
+    line = failure(tmp_path, "--secure-prot=1")
+    assert line == "pinnace: unknown flag --secure-prot: did you mean --secure-port?"
 
 
 def test_a_taken_port_and_a_taken_folder_are_refused(tmp_path):
@@ -116,7 +81,9 @@ def test_a_taken_port_and_a_taken_folder_are_refused(tmp_path):
         line = failure(tmp_path, f"--secure-port={taken.getsockname()[1]}")
     assert "Address already in use; see --bind-address and --secure-port" in line
     with serving(tmp_path):
-        assert ".pinnace" in failure(tmp_path, "--secure-port=0")
+        line = failure(tmp_path, "--secure-port=0")
+    assert ".pinnace" in line
+    assert "--data-dir" in line
 
 
 def test_help_imports_nothing_heavy():

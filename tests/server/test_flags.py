@@ -20,6 +20,11 @@ def test_the_page_of_flags_is_current():
     assert flags_page.PAGE.read_text() == flags_page.page(), "run python -m tools.flags_page"
 
 
+def test_a_refused_flag_may_ask_for_what_holds_anyway():
+    options = parse_options(["--enable-logs-handler=false", "--enable-garbage-collector", "-v=1"])
+    assert options.v == 1
+
+
 def test_spellings():
     options = parse_options([
         "--secure-port", "1", "--allow-privileged", "--anonymous-auth=false", "-v=2",

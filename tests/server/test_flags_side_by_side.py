@@ -6,12 +6,24 @@ import pytest
 
 from pinnace.server.features import HONOURED
 from tests.auth.outside import started
-from tests.cases._objects import PODS, grant, note_message, note_warnings, rule
+from tests.cases._objects import (
+    CONFIGMAPS,
+    PODS,
+    SERVICES,
+    grant,
+    hook,
+    named,
+    note_message,
+    note_warnings,
+    rule,
+    service,
+    webhooks,
+)
 from tests.server.test_releases import served
 from tests.support.compare import assert_same_answers
 from tests.support.places import needs_reference
 
-pytestmark = needs_reference
+pytestmark = [needs_reference, pytest.mark.xdist_group("server-flags")]
 CONTAINER = {"name": "a", "image": "a:1"}
 # As saved on Windows, and in a file of its own.
 POD_SECURITY = """\
@@ -44,6 +56,7 @@ def servers(tmp_path_factory):
         "--runtime-config=batch/v1/cronjobs=false,apps/v1/daemonsets=false,policy/v1=false",
         f"--admission-control-config-file={folder}/admission.json",
         "--disable-admission-plugins=ServiceAccount",
+        "--enable-aggregator-routing",
         "--default-not-ready-toleration-seconds=7",
         "--strict-transport-security-directives=max-age=31536000,preload",
     ]
@@ -114,7 +127,17 @@ def pod_security_defaults_and_exemptions(api):
 
 def resources_that_need_a_quota(api):
     spec = {"type": "NodePort", "ports": [{"port": 80}]}
-    note_message(api, create(api, "/api/v1/namespaces/{ns}/services", spec))
+    note_message(api, create(api, SERVICES, spec))
+
+
+def a_webhook_is_sought_at_its_endpoints(api):
+    api.post(SERVICES, service(), record=False)
+    target = {"service": {"namespace": api.ns, "name": "web", "port": 80}}
+    with webhooks(api, "validating", hook("routed", clientConfig=target)):
+        api.until("it fails", lambda: "no endpoints" in api.post(
+            f"{CONFIGMAPS}?dryRun=All", named("a"), record=False
+        ).raw.decode())  # fmt: skip
+        note_message(api, api.post(CONFIGMAPS, named("a")))
 
 
 def strict_transport_security(api):
@@ -130,6 +153,7 @@ def strict_transport_security(api):
         apis_turned_off,
         pod_security_defaults_and_exemptions,
         resources_that_need_a_quota,
+        a_webhook_is_sought_at_its_endpoints,
         strict_transport_security,
     ],
 )

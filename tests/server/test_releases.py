@@ -16,6 +16,7 @@ from tests.support import cluster
 from tests.support.api import Api
 from tests.support.places import SHARED_DATA, needs_reference, needs_shared_data
 
+pytestmark = pytest.mark.xdist_group("releases")
 FLOW_CONTROL = "flowcontrol.apiserver.k8s.io"
 BETA2, BETA3 = (f"/apis/{FLOW_CONTROL}/v1beta{n}/prioritylevelconfigurations" for n in (2, 3))
 

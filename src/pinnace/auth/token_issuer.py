@@ -7,7 +7,7 @@ from pinnace.auth import jwt
 from pinnace.auth.keyring import Keyring
 from pinnace.kinds.core.accounts import PROJECTED_TOKEN_SECONDS, account_username
 from pinnace.meta import clock
-from pinnace.meta.objects import Object, new_uid
+from pinnace.meta.objects import Object
 
 _EXTENDED_SECONDS = 365 * 24 * 3600
 
@@ -20,7 +20,9 @@ class Issuer:
     longest: int  # seconds; 0 for no limit
     extend: bool
 
-    def issue(self, account: Object, spec: Object, bound: Sequence[Object]) -> Object:
+    def issue(
+        self, account: Object, spec: Object, bound: Sequence[Object], token_id: str
+    ) -> Object:
         """Also makes the spec say what was granted."""
         spec["audiences"] = audiences = spec.get("audiences") or list(self.api_audiences)
         if self.longest:
@@ -43,7 +45,7 @@ class Issuer:
             "exp": expires,
             "iat": now,
             "iss": self.url,
-            "jti": new_uid(),
+            "jti": token_id,
             "kubernetes.io": private,
             "nbf": now,
             "sub": account_username(namespace, account["metadata"]["name"]),

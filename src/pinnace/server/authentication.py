@@ -84,8 +84,8 @@ class AuthenticationSetup:
             from pinnace.server.reviewers import build_reviewer
 
             version = options.authentication_token_webhook_version
-            flags = "the --authentication-token-webhook flags"
-            reviewer = build_reviewer(flags, self._client, path, version)
+            flag = "authentication-token-webhook-config-file"
+            reviewer = build_reviewer(flag, self._client, path, version)
             sources.append(TokenWebhook(reviewer, options.authentication_token_webhook_cache_ttl))
         return sources
 

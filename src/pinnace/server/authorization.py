@@ -91,7 +91,7 @@ class AuthorizationSetup:
         )
         assert path
         return AuthorizationWebhook(
-            build_reviewer("the --authorization-webhook flags", self._client, path, version),
+            build_reviewer("authorization-webhook-config-file", self._client, path, version),
             options.authorization_webhook_cache_authorized_ttl,
             options.authorization_webhook_cache_unauthorized_ttl,
         )
@@ -117,7 +117,7 @@ class AuthorizationSetup:
                 raise condition.error("expression", str(error)) from None
         version = webhook.choice("subjectAccessReviewVersion", "v1", "v1beta1")
         return AuthorizationWebhook(
-            build_reviewer("--authorization-config", self._client, path, version, timeout),
+            build_reviewer("authorization-config", self._client, path, version, timeout),
             webhook.seconds("authorizedTTL", 300) * webhook.switch("cacheAuthorizedRequests", True),
             webhook.seconds("unauthorizedTTL", 30)
             * webhook.switch("cacheUnauthorizedRequests", True),

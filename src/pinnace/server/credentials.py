@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 import orjson
 
+from pinnace.auth import keyring
 from pinnace.meta import log
 from pinnace.registry.user import MASTERS
 from pinnace.server.folder import make_private_folder, write_private
@@ -52,7 +53,10 @@ class Credentials:
 
     def client_ca_files(self) -> list[Path]:
         given = [self._options.client_ca_file] if self._options.client_ca_file else []
-        return [*given, self._own_ca_file()] if self.has_admin else given
+        if not self.has_admin:
+            return given
+        self._own_ca()  # checked, and renewed if it is due
+        return [*given, self._own_ca_file()]
 
     def serving_ca(self) -> bytes:
         """What a client must trust. The file may hold the key too, which stays out of this."""
@@ -67,6 +71,10 @@ class Credentials:
             from pinnace.transport.certificates import make_ca
 
             write_private(path, make_ca("service accounts").key)
+        try:
+            keyring.signing_key(read_file("data-dir", path))
+        except ValueError:
+            raise _damaged(path) from None
         return path
 
     def kubeconfig(self, url: str, user: str, groups: Sequence[str]) -> bytes:
@@ -145,9 +153,7 @@ class Credentials:
         try:
             check_pair(pair)
         except ValueError:
-            raise OptionError(
-                f"{path} and its key are damaged; remove it, and a new authority is made"
-            ) from None
+            raise _damaged(path, "or its key ") from None
         if _is_ending(path, pair.certificate):
             pair = prolonged(pair)
             write_private(path, pair.certificate)
@@ -168,7 +174,11 @@ def _is_ending(path: Path, certificate: bytes) -> bool:
     try:
         return expiry(certificate) - datetime.now(UTC) < RENEW_BEFORE
     except ValueError:
-        raise OptionError(f"{path} is damaged; remove it, and a new one is made") from None
+        raise _damaged(path) from None
+
+
+def _damaged(path: Path, also: str = "") -> OptionError:
+    return OptionError(f"{path.name} {also}is damaged; remove {path}, and a new one is made")
 
 
 def _check_readable(options: Options) -> None:

@@ -1,6 +1,7 @@
 """Builds the trusted OpenID issuers, from an AuthenticationConfiguration or the --oidc flags."""
 
 import re
+import ssl
 from collections.abc import Collection, Sequence
 from urllib.parse import urlsplit
 
@@ -13,12 +14,12 @@ from pinnace.cel.program import Environment
 from pinnace.cel.types import BOOL, DYN, STRING, list_of, map_of, struct
 from pinnace.meta import names
 from pinnace.meta.objects import Object
-from pinnace.server.files import Section
-from pinnace.server.options.flag import OptionError, read_file
+from pinnace.server.files import Section, load
+from pinnace.server.options.flag import OptionError
 from pinnace.server.options.parser import Options
 from pinnace.transport.client import Client
 from pinnace.transport.remote import ClientTls, Remote
-from pinnace.transport.tls import TlsError
+from pinnace.transport.tls import TlsError, parse_certificates
 
 _STRINGS = list_of(STRING)
 _USER = {"username": STRING, "uid": STRING, "groups": _STRINGS, "extra": map_of(STRING, _STRINGS)}
@@ -35,7 +36,7 @@ def issuers_of_flags(options: Options, client: Client) -> dict[str, TrustedIssue
     prefix = options.oidc_username_prefix or ("" if claim == "email" else f"{url}#")
     issuer = {"url": url, "audiences": [options.oidc_client_id]}
     if path := options.oidc_ca_file:
-        issuer["certificateAuthority"] = read_file("oidc-ca-file", path).decode("latin-1") or "-"
+        issuer["certificateAuthority"] = load("oidc-ca-file", path, _authorities)
     entry: Object = {
         "issuer": issuer,
         "claimMappings": {
@@ -52,6 +53,12 @@ def issuers_of_flags(options: Options, client: Client) -> dict[str, TrustedIssue
         return issuers_of(file, options, client, options.oidc_signing_algs)
     except ValueError as error:
         raise OptionError(f"the --oidc flags: {str(error).removeprefix('jwt[0].')}") from None
+
+
+def _authorities(pem: bytes) -> str:
+    if not (found := parse_certificates(pem)):
+        raise ValueError("it holds no PEM certificate")
+    return "".join(map(ssl.DER_cert_to_PEM_cert, found))
 
 
 def issuers_of(

@@ -9,12 +9,10 @@ from pinnace.transport.kubeconfig import Kubeconfig, KubeconfigError
 
 
 def build_reviewer(
-    flags: str, client: Client, kubeconfig: Path, version: str, timeout: float = 30
+    flag: str, client: Client, kubeconfig: Path, version: str, timeout: float = 30
 ) -> Reviewer:
-    """`flags` says where the settings came from, for errors."""
-    if version not in ("v1", "v1beta1"):
-        raise OptionError(f"{flags}: the webhook's version must be v1 or v1beta1")
+    """`flag` says where the kubeconfig was named, for errors."""
     try:
         return Reviewer(client, Kubeconfig(kubeconfig).remote(), version, timeout)
     except KubeconfigError as error:
-        raise OptionError(f"{flags}: {error}") from None
+        raise OptionError(f"--{flag}: {error}") from None

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from pinnace.meta import clock, errors
 from pinnace.meta.fields import Field, FieldError
-from pinnace.meta.objects import Object, split_api_version
+from pinnace.meta.objects import Object, new_uid, split_api_version
 from pinnace.meta.text import quote
 from pinnace.registry.attempt import Attempt
 from pinnace.registry.call import Call
@@ -45,7 +45,9 @@ class TokenRequest(Form):
         reference, asked = spec.get("boundObjectRef"), spec["expirationSeconds"]
         bound = [] if reference is None else await _bound_objects(registry, call, reference)
         meta["creationTimestamp"] = clock.timestamp()
-        request["status"] = registry.token_issuer.issue(account, spec, bound)
+        token_id = new_uid()
+        request["status"] = registry.token_issuer.issue(account, spec, bound, token_id)
+        call.annotations["authentication.kubernetes.io/issued-credential-id"] = f"JTI={token_id}"
         if (granted := spec["expirationSeconds"]) != asked:
             call.warnings.append(
                 f"requested expiration of {asked} seconds shortened to {granted} seconds"

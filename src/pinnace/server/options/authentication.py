@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pinnace.server.options.flag import Pairs, Seconds, Words, flag
+from pinnace.server.options.flag import Pairs, Seconds, Words, choice, flag
 
 DEFAULT_ISSUER = "https://kubernetes.default.svc.cluster.local"
 
@@ -65,5 +65,7 @@ class Authentication:
     authentication_token_webhook_config_file: Path | None = flag(
         None, "The kubeconfig of a service that is asked about other tokens."
     )
-    authentication_token_webhook_version: str = flag("v1beta1", "Its TokenReview: v1 or v1beta1.")
+    authentication_token_webhook_version: str = flag(
+        "v1beta1", "Its TokenReview: v1 or v1beta1.", choice("v1", "v1beta1")
+    )
     authentication_token_webhook_cache_ttl: Seconds = flag(120.0, "How long its answers are kept.")
