@@ -15,11 +15,11 @@ from pinnace.server.server import Server
 _GC_THRESHOLDS = (50_000, 20, 100)
 
 
-def run(options: Options) -> None:
+def run(options: Options, kind: type[Server] = Server) -> None:
     """Serves until SIGTERM or SIGINT. Raises OptionError."""
     log.configure(options.v, options.logging_format == "json")
     gc.set_threshold(*_GC_THRESHOLDS)
-    uvloop.run(_serve(Server(options)))
+    uvloop.run(_serve(kind(options)))
 
 
 async def _serve(server: Server) -> None:

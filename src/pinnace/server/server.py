@@ -10,6 +10,7 @@ from ipaddress import ip_address
 from pathlib import Path
 
 from pinnace.controllers.background import Background
+from pinnace.endpoints.exchange import Filter
 from pinnace.endpoints.health import Health
 from pinnace.endpoints.version import git_version
 from pinnace.meta import log
@@ -43,6 +44,10 @@ _GRACE_SECONDS = 10  # for requests under way at a stop
 
 
 class Server:
+    # Only a test server has filters of its own.
+    outermost: Filter | None = None
+    innermost: Filter | None = None
+
     def __init__(self, options: Options) -> None:
         self.options = options
         self.url = ""
@@ -105,8 +110,9 @@ class Server:
         self.router = build_router(options, registry, self._health)
         await serve_proxies(options, registry, self.router, self._background)
         front = await build_front(
-            options, registry, authentication, self.router, self._background, self._closing
-        )
+            options, registry, authentication, self.router, self._background, self._closing,
+            self.outermost, self.innermost,
+        )  # fmt: skip
         listener = Listener(
             front.handle,
             tls,

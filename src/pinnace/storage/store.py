@@ -108,7 +108,8 @@ class Store:
         On the memory back end nothing else runs meanwhile.
         """
         while changed := self._changed_since(snapshot):
-            for collection in changed:
+            # Custom resources go before their definitions, which work out their fields anew.
+            for collection in sorted(changed, key=lambda each: each.fields_of is None):
                 await _restore(collection, snapshot.records.setdefault(collection.name, {}))
             changed = self._changed_since(snapshot)  # others may have written while we waited
             if all(c.table.records == snapshot.records.get(c.name, {}) for c in changed):
@@ -179,14 +180,18 @@ def _settle(waiter: asyncio.Future[bool], reached: bool) -> None:
 
 
 async def _restore(collection: Collection, wanted: dict[str, Record]) -> None:
-    """Leaves the new records in `wanted`, so that the next restore finds them unchanged."""
+    """Leaves the new records in `wanted`, so that the next restore finds them unchanged.
+
+    What differs is deleted and made again, since no observer expects an update to change a uid,
+    lower a generation or call off a deletion.
+    """
     current = collection.table.records
-    for key in current.keys() - wanted.keys():
+    for key in [key for key, record in current.items() if wanted.get(key) is not record]:
         with suppress(Stale):
-            if extra := await collection.latest(key):
-                await collection.delete(extra)
-    for key, record in [item for item in wanted.items() if current.get(item[0]) is not item[1]]:
+            if changed := await collection.latest(key):
+                await collection.delete(changed)
+    for key in [key for key in wanted if key not in current]:
+        record = wanted[key]
         ttl = None if record.expires is None else record.expires - clock.now()
         with suppress(Stale):
-            now = await collection.latest(key)
-            wanted[key] = await collection.put(record.load(), record.fields, now, ttl)
+            wanted[key] = await collection.put(record.load(), record.fields, None, ttl)

@@ -1,0 +1,119 @@
+"""Each client works with its default configuration. They are imported late to spare other tests."""
+
+import subprocess
+
+import pytest
+
+from tests.support.places import REFERENCE_BIN, needs_reference
+from tests.testing.things import config_map, names, widget, widgets
+
+pytestmark = pytest.mark.xdist_group("clients")
+
+
+def test_the_official_client(kube):
+    from kubernetes import client, config, dynamic, watch
+
+    core = client.CoreV1Api()  # with no configuration loaded at all
+    made = core.create_namespaced_config_map("default", config_map("a"))
+    config.load_config()
+    core = client.CoreV1Api()
+    kube.faults.add(verb="update", resource="configmaps", status=409, times=1)
+    with pytest.raises(client.ApiException, match="the object has been modified"):
+        core.replace_namespaced_config_map("a", "default", made)
+    core.patch_namespaced_config_map("a", "default", {"data": {"b": "2"}})
+    since = made.metadata.resource_version
+    events = watch.Watch().stream(
+        core.list_namespaced_config_map, "default", resource_version=since
+    )
+    assert next(events)["object"].data == {"a": "1", "b": "2"}
+    kube.reset()
+    with pytest.raises(client.ApiException, match="410"):
+        next(events)
+
+    kube.apply(widgets())
+    cache = str(kube.kubeconfig.with_name("discovery.json"))
+    resources = dynamic.DynamicClient(client.ApiClient(), cache_file=cache).resources
+    resources.get(api_version="example.com/v1", kind="Widget").create(widget("w"), "default")
+    assert names(kube.list("widgets")) == ["w"]
+
+
+@pytest.mark.parametrize("package", ["kubernetes.aio", "kubernetes_asyncio"])
+async def test_the_asyncio_clients(kube, package):
+    client, config, watch = (
+        __import__(f"{package}.{name}", fromlist=["*"]) for name in ("client", "config", "watch")
+    )
+    async with client.ApiClient() as api:
+        made = await client.CoreV1Api(api).create_namespaced_config_map("default", config_map("a"))
+    await config.load_kube_config()
+    async with client.ApiClient() as api, watch.Watch() as watcher:
+        core, since = client.CoreV1Api(api), made.metadata.resource_version
+        await core.delete_namespaced_config_map("a", "default")
+        events = watcher.stream(core.list_namespaced_config_map, "default", resource_version=since)
+        assert (await anext(events))["type"] == "DELETED"
+    assert "a" not in names(kube.list("configmaps"))
+
+
+def test_kr8s(kube):
+    import kr8s
+    from kr8s.objects import ConfigMap
+
+    (made := ConfigMap(config_map("a"))).create()
+    made.label({"team": "web"})
+    assert [each.name for each in kr8s.get("cm", label_selector="team=web")] == ["a"]
+    assert kube.get("configmaps", "a")["metadata"]["labels"] == {"team": "web"}
+    made.delete()
+    assert not made.exists()
+
+
+async def test_kr8s_async(kube):
+    import kr8s.asyncio
+
+    kube.apply(widgets(), widget("w", size=1))
+    [found] = [each async for each in kr8s.asyncio.get("widgets")]
+    await found.patch({"spec": {"size": 2}})
+    await kube.wait_async("widgets", "w", lambda obj: obj["spec"]["size"] == 2)
+
+
+async def test_lightkube(kube):
+    from lightkube import AsyncClient, Client, codecs
+    from lightkube.resources.core_v1 import ConfigMap
+
+    Client(field_manager="test").apply(codecs.from_dict(config_map("a")))
+    assert Client(trust_env=False).get(ConfigMap, "a").data == {"a": "1"}
+    client = AsyncClient()
+    assert [each.metadata.name async for each in client.list(ConfigMap, chunk_size=1)] == [
+        "a",
+        "kube-root-ca.crt",
+    ]
+    await client.delete(ConfigMap, "a")
+    await client.close()
+    assert names(kube.list("configmaps")) == ["kube-root-ca.crt"]
+
+
+async def test_kopf(kube):
+    import asyncio
+
+    import kopf
+
+    registry, stop, deleted = kopf.SmartOperatorRegistry(), asyncio.Event(), []
+    kopf.on.create("widgets", registry=registry, id="made")(lambda spec, **_: spec["size"] + 1)
+    kopf.on.delete("widgets", registry=registry, id="gone")(lambda name, **_: deleted.append(name))
+    kube.apply(widgets(), widget("w", size=1))
+    running = asyncio.create_task(
+        kopf.operator(registry=registry, clusterwide=True, standalone=True, stop_flag=stop)
+    )
+    try:
+        await kube.wait_async("widgets", "w", lambda obj: obj["status"]["made"] == 2, timeout=60)
+        kube.delete("widgets", "w")
+        await kube.wait_gone_async("widgets", "w", timeout=60)
+    finally:
+        stop.set()
+        await running
+    assert deleted == ["w"]
+
+
+@needs_reference
+def test_kubectl(kube):
+    kube.apply(widgets(), widget("w"))
+    command = [REFERENCE_BIN / "kubectl", "get", "wd", "-o", "name"]
+    assert subprocess.check_output(command, text=True) == "widget.example.com/w\n"
