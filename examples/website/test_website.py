@@ -26,15 +26,11 @@ def kube_setup():
 
 
 @pytest.fixture
-def operator(kube, monkeypatch):
+def operator(kube):
     """The operator, with only the rights that rbac.yaml gives it."""
-    kopf.set_default_registry(kopf.SmartOperatorRegistry())
-    script = HERE / "website_operator.py"
-    with monkeypatch.context() as patch:
-        patch.setenv("KUBECONFIG", str(kube.kubeconfig_for(OPERATOR)))
-        kopf.on.login()(kopf.login_with_kubeconfig)
-        with KopfRunner(["run", "--standalone", "--all-namespaces", str(script)]) as runner:
-            yield
+    command = ["run", "--standalone", "--all-namespaces", str(HERE / "website_operator.py")]
+    with kube.as_default(OPERATOR), KopfRunner(command, registry=kopf.OperatorRegistry()) as runner:
+        yield
     assert runner.exit_code == 0
 
 

@@ -4,6 +4,11 @@ import kopf
 from lightkube import Client, codecs
 
 
+@kopf.on.login()
+def log_in(**context):
+    return kopf.login_with_kubeconfig(**context) or kopf.login_with_service_account(**context)
+
+
 @kopf.on.startup()
 def configure(settings, **_):
     settings.persistence.progress_storage = kopf.AnnotationsProgressStorage()

@@ -95,7 +95,8 @@ async def test_kopf(kube):
 
     import kopf
 
-    registry, stop, deleted = kopf.SmartOperatorRegistry(), asyncio.Event(), []
+    registry, stop, deleted = kopf.OperatorRegistry(), asyncio.Event(), []
+    kopf.on.login(registry=registry)(kopf.login_via_client)
     kopf.on.create("widgets", registry=registry, id="made")(lambda spec, **_: spec["size"] + 1)
     kopf.on.delete("widgets", registry=registry, id="gone")(lambda name, **_: deleted.append(name))
     kube.apply(widgets(), widget("w", size=1))
@@ -110,6 +111,21 @@ async def test_kopf(kube):
         stop.set()
         await running
     assert deleted == ["w"]
+
+
+def test_the_default_can_be_another_user(kube):
+    import kr8s
+    from kubernetes import client, config
+
+    def users():
+        asked = [client.AuthenticationV1Api().create_self_subject_review({})]
+        config.load_kube_config()
+        asked.append(client.AuthenticationV1Api().create_self_subject_review({}))
+        return {each.status.user_info.username for each in asked} | {kr8s.whoami()}
+
+    with kube.as_default("alice"):
+        assert users() == {"alice"}
+    assert users() == {"admin"}
 
 
 @needs_reference

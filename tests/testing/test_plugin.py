@@ -80,14 +80,21 @@ def test_starting_states_under_xdist_and_the_report_of_a_failure(tmp_path):
 
 def test_the_users_own_cluster_is_out_of_reach(tmp_path):
     test = """
-        import os, pytest, kr8s
+        import aiohttp, asyncio, os, pytest, kr8s, lightkube, websocket
         from kubernetes import client, config
+        from lightkube.resources.core_v1 import Namespace
 
         config.load_kube_config()
         early, early_kr8s, before = client.CoreV1Api(), kr8s.api(), dict(os.environ)
+        early.get_api_resources()  # so that it holds an open connection
+        early_lightkube = lightkube.Client()
+
+        async def with_aiohttp():
+            async with aiohttp.ClientSession() as session:
+                await session.get(os.environ["OWN"])
 
         def hosts():
-            import kubernetes_asyncio.config, lightkube
+            import kubernetes_asyncio.config
             config.load_config()
             return {
                 client.CoreV1Api().api_client.configuration.host,
@@ -103,10 +110,15 @@ def test_the_users_own_cluster_is_out_of_reach(tmp_path):
             assert hosts() == {kube.url}
             with pytest.raises(config.ConfigException):
                 config.load_incluster_config()
-            with pytest.raises(RuntimeError, match="one of your own clusters"):
-                early.list_namespace()
-            with pytest.raises(RuntimeError, match="one of your own clusters"):
-                list(early_kr8s.get("namespaces"))
+            for attempt in (
+                early.list_namespace,
+                lambda: list(early_kr8s.get("namespaces")),
+                lambda: early_lightkube.get(Namespace, "default"),
+                lambda: asyncio.run(with_aiohttp()),
+                lambda: websocket.create_connection(os.environ["OWN"].replace("http", "ws")),
+            ):
+                with pytest.raises(RuntimeError, match="one of your own clusters"):
+                    attempt()
 
         def test_after():
             assert client.CoreV1Api().api_client.configuration.host == os.environ["OWN"]

@@ -6,12 +6,12 @@ import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import partial
-from importlib.machinery import ModuleSpec, PathFinder
+from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-from pinnace.testing.fence import fence_off_own_clusters
-from pinnace.testing.process import Process
+from pinnace.testing.fence import GATES, Fence
+from pinnace.testing.process import Login, Process
 
 _OFFICIAL = ("kubernetes", "kubernetes.aio", "kubernetes_asyncio")
 # Each of these would win over KUBECONFIG.
@@ -25,10 +25,11 @@ _LOCATION = "KUBE_CONFIG_DEFAULT_LOCATION"
 class Defaults(ExitStack):
     """Imports no client: each is redirected if it is loaded, or as it is loaded."""
 
-    def __init__(self, process: Process) -> None:
+    def __init__(self, process: Process, login: Login) -> None:
         super().__init__()
         self._process = process
-        self._kubeconfig = str(process.kubeconfig)
+        self._login = login
+        self._kubeconfig = str(login.kubeconfig)
         self._users_own = os.environ.get("KUBECONFIG", os.path.expanduser("~/.kube/config"))
         self._redirects: dict[str, Callable[[Any], None]] = {
             "kr8s._api": self._kr8s,
@@ -36,6 +37,9 @@ class Defaults(ExitStack):
             "lightkube.core.generic_client": self._lightkube_without_environment,
             "kopf._core.intents.piggybacking": self._kopf,
         }
+        self._fence = Fence(self._users_own, process.url)
+        if self._fence.addresses:
+            self._redirects |= {name: partial(self._guard, name) for name in GATES}
         for package in _OFFICIAL:
             self._redirects |= {
                 f"{package}.config": self._official_location,
@@ -45,7 +49,6 @@ class Defaults(ExitStack):
             }
 
     def begin(self) -> None:
-        fence_off_own_clusters(self._users_own, self._process.url, self._replace)
         self._set_environment()
         for name, redirect in self._redirects.items():
             if name in sys.modules:
@@ -57,13 +60,17 @@ class Defaults(ExitStack):
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
         """The import system's hook."""
-        spec = PathFinder.find_spec(name, path) if name in self._redirects else None
+        later = sys.meta_path[sys.meta_path.index(self) + 1 :] if name in self._redirects else ()
+        spec = next(filter(None, (finder.find_spec(name, path, target) for finder in later)), None)
         if spec and spec.loader:
             run = spec.loader.exec_module
 
             def run_and_redirect(module: ModuleType) -> None:
                 run(module)
-                self._redirects[name](module)
+                if module.__name__ == name:
+                    if hasattr(module, _LOCATION):  # it has just read our KUBECONFIG
+                        setattr(module, _LOCATION, self._users_own)
+                    self._redirects[name](module)
 
             self._replace(spec.loader, "exec_module", run_and_redirect)
         return spec
@@ -87,14 +94,17 @@ class Defaults(ExitStack):
         self.callback(undo or partial(delattr, owner, name))
         setattr(owner, name, value)
 
+    def _guard(self, name: str, module: Any) -> None:
+        for class_name, method, url_of in GATES[name]:
+            sender = getattr(module, class_name)
+            self._replace(sender, method, self._fence.around(getattr(sender, method), url_of))
+
     def _official_location(self, module: Any) -> None:
-        if getattr(module, _LOCATION) == self._kubeconfig:  # it was imported just now
-            setattr(module, _LOCATION, self._users_own)
         self._replace(module, _LOCATION, self._kubeconfig)
 
     def _official_configuration(self, module: Any) -> None:
         config = module.Configuration(host=self._process.url)
-        config.ssl_ca_cert, config.cert_file, config.key_file = map(str, self._process.login)
+        config.ssl_ca_cert, config.cert_file, config.key_file = map(str, self._login[1:])
         self._replace(module.Configuration, "_default", config)
 
     def _official_client(self, module: Any) -> None:

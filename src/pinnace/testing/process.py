@@ -23,8 +23,9 @@ _LOG_SHOWN = 2000
 
 
 class Login(NamedTuple):
-    """The admin's credentials as files, for clients that take no kubeconfig."""
+    """A kubeconfig, and its credentials as files for clients that take none."""
 
+    kubeconfig: Path
     ca: Path
     certificate: Path
     key: Path
@@ -63,7 +64,7 @@ class Process:
         try:
             self.url = self._await_url()
             self._admin_config = self.kubeconfig.read_bytes()
-            self.login = self._write_login()
+            self.login = self.login_of(self.kubeconfig)
         except BaseException:
             self._child.kill()
             self.stop()
@@ -83,6 +84,15 @@ class Process:
         """Undoes such things as `kubectl config set-context`."""
         if not self.kubeconfig.exists() or self.kubeconfig.read_bytes() != self._admin_config:
             self.write(self.kubeconfig.name, self._admin_config)
+
+    def login_of(self, kubeconfig: Path) -> Login:
+        config = orjson.loads(kubeconfig.read_bytes())
+        held = config["clusters"][0]["cluster"] | config["users"][0]["user"]
+        files = (
+            self.write(f"{kubeconfig.name}.{part}", base64.b64decode(held[f"{part}-data"]))
+            for part in ("certificate-authority", "client-certificate", "client-key")
+        )
+        return Login(kubeconfig, *files)
 
     def write(self, name: str, content: bytes) -> Path:
         (path := self.folder / name).touch(0o600)
@@ -106,9 +116,3 @@ class Process:
         if found := re.search(rb"https://\S+:\d+", line):
             return found[0].decode()
         raise self.failure("the server did not start")
-
-    def _write_login(self) -> Login:
-        config = orjson.loads(self._admin_config)
-        held = config["clusters"][0]["cluster"] | config["users"][0]["user"]
-        names = ("certificate-authority", "client-certificate", "client-key")
-        return Login(*(self.write(f"{n}.pem", base64.b64decode(held[f"{n}-data"])) for n in names))

@@ -135,9 +135,14 @@ class Server(Objects):
         return self._running.process.write(f"user-{next(self._numbers)}.kubeconfig", text.encode())
 
     @contextmanager
-    def as_default(self) -> Iterator[Self]:
-        """For the block, clients that are given no configuration use this server."""
-        with Defaults(self._running.process) as defaults:
+    def as_default(self, user: str | None = None, groups: Sequence[str] = ()) -> Iterator[Self]:
+        """In the block, clients that are given no configuration use this server.
+
+        They log in as its admin, unless a user is named.
+        """
+        process = self._running.process
+        login = process.login_of(self.kubeconfig_for(user, groups)) if user else process.login
+        with Defaults(process, login) as defaults:
             defaults.begin()
             yield self
 
