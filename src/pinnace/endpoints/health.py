@@ -17,9 +17,9 @@ class Health:
         self.ready: dict[str, Check] = {}  # besides those
 
     async def serve(self, exchange: Exchange) -> Response:
-        name, _, only = exchange.call.path.strip("/").partition("/")
+        name, below, only = exchange.call.path.removeprefix("/").partition("/")
         checks = self.live | self.ready if name == "readyz" else self.live
-        if only:
+        if below:
             if only not in checks:
                 return page_not_found()
             passed = checks[only]()

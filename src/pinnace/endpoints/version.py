@@ -18,6 +18,8 @@ def git_version(release: str) -> str:
 
 async def serve_version(release: str, exchange: Exchange) -> Response:
     """`release` is the Kubernetes release whose API is served, such as 1.34.3."""
+    if exchange.call.path.strip("/") != "version":
+        raise errors.no_such_path()
     if exchange.request.method != "GET":
         raise errors.method_not_allowed()
     major, minor, _ = release.split(".")

@@ -172,7 +172,7 @@ async def remove(call: Call, resource: Resource, stored: Record) -> Record:
     """Returns the object's last state, as served. Raises Stale."""
     strategy = resource.strategy
     last = stored if call.dry_run else await resource.collection.delete(stored)
-    call.step("Object deleted")
+    call.step("Object deleted from database")
     record = (await strategy.present((last,)))[0]
     if strategy.reserves and not call.dry_run:
         await strategy.deleted(call, record.load())
@@ -182,6 +182,7 @@ async def remove(call: Call, resource: Resource, stored: Record) -> Record:
 async def delete_collection(call: Call, resource: Resource, options: ListOptions) -> Page:
     """Returns the objects as they were listed."""
     check_delete_options(call.options)
+    call.warnings += resource.strategy.delete_warnings(call.options)
 
     async def delete_one(record: Record) -> None:
         one = replace(

@@ -20,7 +20,7 @@ from pinnace.storage.selection import Selection
 Query = Mapping[str, Sequence[str]]
 
 _PROPAGATION = ("Foreground", "Background", "Orphan")
-_INTEGER = re.compile(r"[+-]?[0-9]{1,18}").fullmatch
+_INTEGER = re.compile(r"[+-]?[0-9]+").fullmatch
 
 
 def text_of(query: Query, name: str) -> str:
@@ -37,6 +37,8 @@ def int_of(query: Query, name: str) -> int | None:
         return None
     if not _INTEGER(text := query[name][0]):
         raise errors.bad_request(f"strconv.ParseInt: parsing {quote(text)}: invalid syntax")
+    if len(text) > 20 or not -(2**63) <= int(text) < 2**63:
+        raise errors.bad_request(f"strconv.ParseInt: parsing {quote(text)}: value out of range")
     return int(text)
 
 
@@ -135,9 +137,10 @@ class ListOptions:
             int_of(query, "timeoutSeconds") or None,
         )
         watching = call.verb == "watch"
+        unspecified = options.initial_events is None and not options.match
+        if watching and unspecified and options.resource_version in ("", "0"):
+            options.initial_events, options.match = True, "NotOlderThan"
         _refuse("ListOptions", options._validate_watch() if watching else options._validate_list())
-        if watching and options.initial_events is None:
-            options.initial_events = options.resource_version in ("", "0")
         return options
 
     def _validate_list(self) -> Iterator[FieldError]:
@@ -167,7 +170,8 @@ class ListOptions:
         if match:
             if self.initial_events is None:
                 yield match.forbidden(
-                    "resourceVersionMatch is forbidden for watch unless sendInitialEvents is provided"
+                    "resourceVersionMatch is forbidden for watch "
+                    "unless sendInitialEvents is provided"
                 )
             yield from one_of(match, ("NotOlderThan",))
             if self.token:

@@ -24,7 +24,7 @@ def read_token(token: str, namespace: str) -> tuple[int, str]:
         content = None
     match content:
         case {"v": "meta.k8s.io/v1", "rv": int(revision), "start": str(start)} if (
-            revision and start
+            revision and start and ".." not in start.split("/")
         ):
             last_key = start.removeprefix("/").removesuffix("\0")
             return revision, f"{namespace}/{last_key}" if namespace else last_key
@@ -42,7 +42,8 @@ class ExpiredToken(errors.ApiError):
             "can start a new list without the continue parameter, or use the continue token in "
             "this response to retrieve the remainder of the results. Continuing with the provided "
             "token results in an inconsistent list - objects that were created, modified, or "
-            "deleted between the time the first chunk was returned and now may show up in the list.",
+            "deleted between the time the first chunk was returned and now may show up in the "
+            "list.",
         )
         self._token = make_token(LATEST, last_key, namespace)
 

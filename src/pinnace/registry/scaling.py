@@ -1,6 +1,7 @@
 """The scale subresource: a Scale made from an object, and an object changed through its Scale."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from pinnace.codec import json
 from pinnace.meta import errors
@@ -56,6 +57,13 @@ async def rescaled(
     if not resource.custom and (found := list(_validate(Field(scale)))):
         raise errors.invalid("autoscaling", "Scale", call.name, found)
     await resource.registry.admission.validate(attempt)
+    uid = live["metadata"]["uid"]
+    if not resource.custom and (asked := scale["metadata"].get("uid", uid)) != uid:
+        raise errors.conflict(
+            replace(call, plural=f"{call.plural}/scale"),
+            call.name,
+            f"Precondition failed: UID in precondition: {asked}, UID in object meta: {uid}",
+        )
 
     obj: Object = json.parse(json.dump(live))
     *above, name = scaling.replicas_path.split(".")

@@ -38,7 +38,10 @@ def _read(module: str) -> dict[str, dict[str, str]]:
 def _unwrap(text: str) -> str:
     """A line that had room for the next word was the end of a paragraph."""
     joined, width = "", 0
-    for line in map(str.strip, text.strip().splitlines()):
+    for line in map(str.strip, text.splitlines()):
+        if not line:
+            width = 0
+            continue
         if joined:
             joined += "\n\n" if width + 1 + len(line.partition(" ")[0]) <= _WRAPPED_AT else " "
         joined += line
