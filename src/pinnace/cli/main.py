@@ -11,6 +11,7 @@ from pinnace.server.options.flag import OptionError
 COMMANDS = {
     "up": "Run the API server with its built-in controllers.",
     "serve": "Run the API server and nothing else.",
+    "envtest": "Print a folder for KUBEBUILDER_ASSETS, to run Go tests on pinnace.",
     "backup": "Copy the embedded store to a file, while it runs.",
     "restore": "Bring a backup back.",
     "migrate": "Copy all objects from the embedded store to etcd, or back.",
@@ -30,16 +31,16 @@ def main() -> int:
     if name not in COMMANDS:
         print(f"pinnace: no command {name!r}; try {', '.join(COMMANDS)}", file=sys.stderr)
         return 2
-    return _run(import_module(f"pinnace.cli.{name}").main, words)
+    return run_command(import_module(f"pinnace.cli.{name}").main, words)
 
 
 def apiserver() -> int:
     from pinnace.cli.serve import as_kube_apiserver
 
-    return _run(as_kube_apiserver, sys.argv[1:])
+    return run_command(as_kube_apiserver, sys.argv[1:])
 
 
-def _run(command: Callable[[list[str]], int], words: list[str]) -> int:
+def run_command(command: Callable[[list[str]], int], words: list[str]) -> int:
     try:
         return command(words)
     except OptionError as error:

@@ -1,18 +1,25 @@
 """`pinnace serve`."""
 
+from collections.abc import Callable
+
 from pinnace import __version__
 from pinnace.cli.help import flags_help
 from pinnace.server.options.flag import OptionError
 from pinnace.server.options.parser import Options, parse_options
 
 
-def main(words: list[str], command: str = "pinnace serve") -> int:
+def main(
+    words: list[str], command: str = "pinnace serve", adapt: Callable[[Options], None] | None = None
+) -> int:
     if "--help" in words or "-h" in words:
         print(f"Runs the API server.\n\nUsage: {command} [FLAGS]\n\n{flags_help()}")
     elif "--version" in words:
         print(f"pinnace {__version__}")
     else:
-        _serve(parse_options(words))
+        options = parse_options(words)
+        if adapt:
+            adapt(options)
+        _serve(options)
     return 0
 
 

@@ -4,25 +4,20 @@ import gc
 import os
 import shutil
 import sys
-import threading
-import time
+from functools import partial
 
 from pinnace.server.options.flag import OptionError
 from pinnace.server.options.parser import parse_options
+from pinnace.server.parent import when_orphaned
 
-_CHECK_SECONDS = 0.1
 
-
-def _die_with(parent: int, folder: str) -> None:
-    """Not by a pipe's closing: every fork of the parent would hold it open."""
-    while os.getppid() == parent:
-        time.sleep(_CHECK_SECONDS)
+def _vanish(folder: str) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     os._exit(1)
 
 
 def main(parent: str, folder: str, *flags: str) -> None:
-    threading.Thread(target=_die_with, args=(int(parent), folder), daemon=True).start()
+    when_orphaned(int(parent), partial(_vanish, folder))
     gc.disable()  # imports make no garbage; the server turns it on again once it has started
     from pinnace.server.process import run
     from pinnace.testing.host.host import Host
