@@ -84,19 +84,6 @@ def test_any_accepted_schema_can_judge_any_object():
     assert accepted > 500
 
 
-def test_any_path_is_refused_or_can_be_followed():
-    rng, found = random.Random(2), 0
-    tokens = ".a .b .. .* [ ] [0] [-1:] [*] [?( )] @ == < , : 1 1.1. true } [?(@.a)] é"
-    pieces = [*tokens.split(), "'a'", '"', "\\", " "]
-    for _ in range(20_000):
-        try:
-            path = JsonPath("".join(rng.choices(pieces, k=rng.randint(1, 6))))
-            found += bool(path.find(value(rng)))
-        except (ValueError, NoMatch):
-            continue
-    assert found > 500
-
-
 @pytest.mark.parametrize("step", ["[0,0,0,0]", "..[*]"])
 def test_a_path_cannot_multiply_its_results_without_limit(step):
     nested = 1

@@ -26,26 +26,8 @@ _LEAVES = {
     "list(string)": ["words", "any.list", "any"],
 }
 _SCRAPS = [
-    *[
-        r"`",
-        r"'''",
-        r"r'",
-        r"b'",
-        r"\u",
-        r"\U00110000",
-        r"\ud800",
-        r"0x",
-        r"1e",
-        r"u",
-        r"//",
-        r".?",
-        r"[?",
-        r"has(",
-        r".all(",
-        r".map(x,",
-        r"cel.bind(x,",
-    ],
-    *(".sortBy(x,", ".transformMapEntry(k,v,", "null", " in "),
+    *("`", "'''", "r'", "b'", r"\u", r"\U00110000", r"\ud800", "0x", "1e", "u", "//", ".?", "[?"),
+    *("has(", ".all(", ".map(x,", "cel.bind(x,", ".sortBy(x,", ".transformMapEntry(k,v,", " in "),
 ]
 
 

@@ -9,7 +9,7 @@ from tests.fuzz.mutation import NUMBERS, WORDS, damaged_text, mutated, slots
 
 YAML = [
     "a: &x {b: [1, 0x2, !!str 3, !!binary YQ==]}\nc:\n  <<: *x\n  ? d\n  : |\n    e\n",
-    "- 0o17\n- 1_000\n- -.inf\n- 1e3\n- 0b11\n- 1:30\n- ~\n- !!float 1\n- !!int '2'\n- 2001-01-01\n",
+    "- 0o17\n- 1_000\n- -.inf\n- 1e3\n- 0b1\n- 1:3\n- ~\n- !!float 1\n- !!int '2'\n- 2001-01-01\n",
     "%YAML 1.1\n---\n\"\\u00e9\\x00\": >-\n  a\n\n  b\n1.5: y\ntrue: ''''\n...\n---\nb\n",
 ]
 LABEL_SELECTORS = ["a=1,b!=x", "x.io/c in (a,b),!d", "a notin (),b", "n>1,a<5", "a==b"]

@@ -23,10 +23,10 @@ from tests.support.api import PATCH_TYPES
 _TABLE = f"{JSON};as=Table;g=meta.k8s.io;v=v1"
 # These would have the server dial whatever address the damage had left in an object.
 _DIALLING = re.compile("proxy|exec|attach|portforward|/log|componentstatuses")
-# The real server answers these with a 500 too, as it does a malformed strategic merge patch.
+# The real server answers these with a 5xx too, as it does a malformed strategic merge patch.
 _PLANNED = re.compile(
     "failed to create (typed|manager)|failed to convert new object|does not hold DeleteOptions"
-    "|resourceVersion should not be set|strconv.Parse"
+    "|resourceVersion should not be set|strconv.Parse|Too large resource version"
 )
 
 

@@ -5,7 +5,7 @@ import traceback
 from dataclasses import dataclass, field
 from random import Random
 
-_HANG_SECONDS = 5  # of CPU, so that a busy machine is not taken for a hang
+HANG_SECONDS = 5  # of CPU, so that a busy machine is not taken for a hang
 
 
 class Hang(BaseException):
@@ -28,7 +28,7 @@ def try_parser(parser, seed, count):
     former = signal.signal(signal.SIGVTALRM, _hang)
     for _ in range(count):
         given = parser.make(random)
-        signal.setitimer(signal.ITIMER_VIRTUAL, _HANG_SECONDS)
+        signal.setitimer(signal.ITIMER_VIRTUAL, HANG_SECONDS)
         try:
             parser.use(given)
             tally.accepted += 1
