@@ -48,6 +48,18 @@ def refused(api, path, method="GET", **options):
     note_message(api, api.request(method, path, **options))
 
 
+def open_websocket(api, path, *protocols):
+    peer = websocket.create_connection(
+        f"wss://127.0.0.1:{api.server.port}{path}".format(ns=api.ns),
+        header=["Authorization: Bearer admin"],
+        subprotocols=protocols,
+        sslopt={"context": api.server.tls},
+        http_no_proxy=["*"],
+        timeout=30,
+    )
+    return contextlib.closing(peer)
+
+
 def case_log_options_reach_the_kubelet(api):
     with kubelet(api, lambda _: (200, b"a line\n")) as calls:
         for query in (
@@ -60,6 +72,18 @@ def case_log_options_reach_the_kubelet(api):
             api.get(f"{PODS}/web/log?{query}", keep=bytes.decode)
         api.get(f"{PODS}/web/log", headers={"Accept": "text/plain"})
         api.note("calls", [proxied(call) for call in calls])
+
+
+def case_a_log_over_websocket(api):
+    with kubelet(api, lambda _: (200, b"a line\n")):
+        for protocols in ([], ["binary.k8s.io"], ["other", "base64.binary.k8s.io"], ["other"]):
+            try:
+                with open_websocket(api, f"{PODS}/web/log", *protocols) as peer:
+                    frames = [peer.recv_frame() for _ in range(3)]
+            except websocket.WebSocketBadStatusException as error:
+                api.note("refused", error.status_code)
+            else:
+                api.note("frames", [peer.subprotocol, *([f.opcode, list(f.data)] for f in frames)])
 
 
 def case_log_refusals(api):
@@ -121,17 +145,8 @@ def case_stream_refusals(api):
 
 def case_a_websocket_hears_of_the_kubelets_refusal(api):
     with kubelet(api, lambda _: (403, b"Forbidden (user=nobody)")) as calls:
-        peer = websocket.create_connection(
-            f"wss://127.0.0.1:{api.server.port}{PODS}/web/exec?command=ls&stdout=1".format(
-                ns=api.ns
-            ),
-            header=["Authorization: Bearer admin"],
-            subprotocols=["v5.channel.k8s.io"],
-            sslopt={"context": api.server.tls},
-            http_no_proxy=["*"],
-            timeout=30,
-        )
-        with contextlib.closing(peer):
+        path = f"{PODS}/web/exec?command=ls&stdout=1"
+        with open_websocket(api, path, "v5.channel.k8s.io") as peer:
             api.note("ready", [peer.subprotocol, list(peer.recv())])
             message = peer.recv()
         status = json.loads(message[1:])

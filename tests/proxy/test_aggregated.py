@@ -3,10 +3,12 @@
 import contextlib
 import json
 import random
+import signal
 
 import pytest
 
-from tests.cases._objects import SERVICES, api_service, named
+from tests.cases._objects import SERVICES, Backend, api_service, named
+from tests.support import cluster
 from tests.support.api import Api
 from tests.transport.peers import Server, read_until, until
 
@@ -66,7 +68,7 @@ def test_an_upgrade_passes_through_without_the_token_that_it_came_with(api, behi
 
 
 def test_a_redirect_is_not_passed_on(api, behind):
-    answer = api.get(f"{behind[1]}/redirect")
+    answer = api.get(f"{behind[1]}/log?previous=1")
     assert (answer.code, answer.headers["Location"]) == (502, None)
 
 
@@ -90,3 +92,30 @@ def test_a_back_end_that_dies_breaks_nothing_else(api, tmp_path):
         until(lambda: down.encode() in api.get("/metrics", record=False).raw)
         assert f"{api.ns}.example.com" in json.dumps(api.get("/apis").json)
         assert api.get("/readyz").code == api.get(SERVICES).code == 200
+
+
+def test_a_stop_ends_its_watches_at_once(tmp_path):
+    """A watch that outlasted the grace period would be broken off, and `read` would raise."""
+    with (
+        cluster.start("pinnace") as server,
+        aggregated(Api(server, __name__), tmp_path) as (_, root),
+        contextlib.closing(server.connect()) as connection,
+    ):
+        connection.request("GET", f"{root}?watch=1&follow=1", headers=ADMIN)
+        with connection.getresponse() as response:
+            assert response.read(2) == b"\0\1"
+            server.restart(signal.SIGTERM)
+            assert response.read() == b""
+
+
+def test_a_back_end_is_verified_as_its_service(api):
+    """For the CA bundle, and for the name of the Service rather than the one dialled."""
+    api.post(SERVICES, named("backend", spec={"type": "ExternalName", "externalName": "localhost"}))
+    for service_name, code in (("backend", 200), ("another", 503)):
+        with (
+            Backend(api, lambda _: (200, {}), service_name=service_name) as back_end,
+            api_service(api, "Passed", back_end.port, caBundle=back_end.ca_bundle) as root,
+        ):
+            until(lambda: api.get(f"{root}/gadgets").raw != b"service unavailable\n")
+            answer = api.get(f"{root}/gadgets")
+            assert (answer.code, b"x509" in answer.raw) == (code, code == 503)

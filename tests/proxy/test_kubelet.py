@@ -27,4 +27,4 @@ def test_every_step_of_the_kubelet_scenario_holds():
     command = ["bash", ROOT / "tests" / "scenarios" / "kubelet.sh", "pinnace"]
     environment = os.environ | {"PYTHON": sys.executable}
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
-    assert "19 of 19 steps hold" in done.stdout, done.stdout + done.stderr
+    assert "20 of 20 steps hold" in done.stdout, done.stdout + done.stderr

@@ -2,8 +2,8 @@
 
 import asyncio
 import collections
+import gc
 import json
-import resource
 import signal
 import sys
 from pathlib import Path
@@ -45,8 +45,13 @@ async def handle(request):
     counts["requests"] += 1
     if "limit" in query:
         request.limit_time(float(query["limit"]), lambda: Response(504, [], b"late"))
+    if "follow" in query:  # as a kubelet is asked for a log
+        return Response(200, [], chunks(2, 1, "wait"))
+    if "previous" in query:
+        return Response(302, [("Location", "/elsewhere")])
     match request.path.rpartition("/under")[2]:  # so that it can stand behind a proxy
         case "/counts":
+            counts["garbage"] = gc.collect() if request.query == "garbage" else 0
             return Response(200, [], json.dumps(counts).encode())
         case "/echo":
             try:
@@ -57,8 +62,6 @@ async def handle(request):
             return Response(200, [], request.body_stream())
         case "/header":
             return Response(int(query.get("status", 200)), [("X-Said", query["value"])], b"body")
-        case "/redirect":
-            return Response(302, [("Location", "/elsewhere")])
         case "/openapi/v2":
             return Response(200, [], b'{"paths": {}, "definitions": {"broken": {"required": 3}}}')
         case "/large":
@@ -83,7 +86,7 @@ async def handle(request):
         case "/tunnel":
             return Upgrade([("Connection", "Upgrade"), ("Upgrade", "echo")], echo)
         case "/websocket":
-            return websocket.accept(request, websocket.offered_protocols(request)[-1], echo)
+            return websocket.accept(request, websocket.offered_protocols(request)[-1], echo, True)
     seen = {
         "method": request.method,
         "path": request.path,
@@ -116,8 +119,7 @@ async def serve(limits, tls):
 
 if __name__ == "__main__":
     options = json.loads(sys.argv[1])
-    if descriptors := options.pop("descriptors", None):
-        resource.setrlimit(resource.RLIMIT_NOFILE, (descriptors, descriptors))
+    gc.disable()  # so that it can be told how much garbage there is
     log.configure(0, as_json=False)
     CAS = [CaBundle(Path(f"{name}.crt")) for name in ("ca", "other-ca")]
     tls_options = options.pop("tls", {})

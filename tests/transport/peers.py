@@ -124,7 +124,7 @@ class Server(Port):
 
     def count(self, name):
         with contextlib.closing(Http1(self)) as client:
-            return json.loads(client.call("GET", "/counts")[2]).get(name, 0)
+            return json.loads(client.call("GET", f"/counts?{name}")[2]).get(name, 0)
 
 
 class Http1:

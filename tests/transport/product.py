@@ -50,6 +50,5 @@ class Product(Port):
         memory, spent = self.memory(), self.cpu_seconds()
         yield
         assert self.serves_others()
-        print("GROWTH", (self.memory("VmHWM") - memory) / MIB, self.cpu_seconds() - spent)
         assert (self.memory("VmHWM") - memory) / MIB < mebibytes
         assert self.cpu_seconds() - spent < cpu_seconds

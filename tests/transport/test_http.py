@@ -1,5 +1,6 @@
 """What both versions of HTTP must do, and what each does alone."""
 
+import contextlib
 import gzip
 import json
 import random
@@ -10,6 +11,7 @@ import websocket
 
 from tests.transport.app import BODY_LIMIT
 from tests.transport.peers import MIB, Http1, Http2, read_to_end, read_until, until
+from tests.transport.product import ADMIN
 
 
 def streamed(count, size):
@@ -234,3 +236,23 @@ def test_unread_and_reset_bodies_give_their_window_back(start):
     for _ in range(8):
         assert client.call("POST", "/", body=bytes(200_000))[0] == 200
         client.wire.reset_stream(client.send("POST", "/wait", body=bytes(200_000)))
+
+
+def test_a_request_that_only_seems_to_ask_for_an_upgrade_is_an_ordinary_one(product):
+    headers = [*ADMIN, ("connection", "no-upgrade"), ("upgrade", "websocket")]
+    headers += ("sec-websocket-key", "a"), ("sec-websocket-version", "13")
+    watch = f"{product.config_maps}?watch=1&timeoutSeconds=1"
+    assert Http1(product).call("GET", watch, headers)[::2] == (200, b"")
+
+
+def test_requests_and_connections_leave_nothing_to_the_garbage_collector(start, speak):
+    """Which would cost a fifth of the server's time, and keep buffers long after their use."""
+    server = start()
+    server.count("garbage")
+    for _ in range(20):
+        with contextlib.closing(speak(server)) as client:
+            client.call("POST", "/echo?limit=60", body=b"body")
+            client.call("GET", "/stream?count=2&size=99999")
+            client.send("POST", "/wait", [("content-length", "2")] * (speak is Http1))
+    until(lambda: server.count("waiting") == 0)
+    assert server.count("garbage") < 20

@@ -26,9 +26,15 @@ def offered_protocols(request: Request) -> list[str]:
 
 
 def accept(
-    request: Request, protocol: str | None, run: Callable[["WebSocket"], Awaitable[None]]
+    request: Request,
+    protocol: str | None,
+    run: Callable[["WebSocket"], Awaitable[None]],
+    receives: bool = False,
 ) -> Upgrade | Response:
-    """Answers a handshake, choosing `protocol`. `run` is cancelled if the client closes first."""
+    """Answers a handshake, choosing `protocol`. `run` is cancelled if the client closes first.
+
+    Unless it `receives`, the client's messages are dropped, so that its pings are still heard.
+    """
     key = request.headers.get("sec-websocket-key")
     if request.method != "GET" or not key or request.headers.get("sec-websocket-version") != "13":
         headers = [("Sec-WebSocket-Version", "13"), ("Content-Type", "text/plain; charset=utf-8")]
@@ -41,14 +47,15 @@ def accept(
     ]
     if protocol:
         headers.append(("Sec-WebSocket-Protocol", protocol))
-    return Upgrade(headers, lambda tunnel: WebSocket(tunnel).serve(run))
+    return Upgrade(headers, lambda tunnel: WebSocket(tunnel, receives).serve(run))
 
 
 class WebSocket:
     """A tunnel that keeps the bounds of messages."""
 
-    def __init__(self, tunnel: Tunnel) -> None:
+    def __init__(self, tunnel: Tunnel, receives: bool) -> None:
         self._tunnel = tunnel
+        self._receives = receives
         self._frames = Connection(ConnectionType.SERVER)
         self._inbox: asyncio.Queue[bytes] = asyncio.Queue(maxsize=1)
         self._close_code = _NORMAL
@@ -86,5 +93,6 @@ class WebSocket:
                         self._close_code = _TOO_BIG
                         return
                     if event.message_finished and message:
-                        await self._inbox.put(bytes(message))
+                        if self._receives:
+                            await self._inbox.put(bytes(message))
                         message.clear()

@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 from pinnace.codec.errors import DecodeError
 from pinnace.endpoints.answers import choose
 from pinnace.endpoints.exchange import Answer, Exchange
-from pinnace.endpoints.proxy import streams
+from pinnace.endpoints.proxy import logs, streams
 from pinnace.endpoints.proxy.connecting import admit, check_route, look_up
 from pinnace.endpoints.proxy.kubelets import Kubelets
 from pinnace.endpoints.proxy.relay import Relay, with_query
@@ -22,6 +22,7 @@ from pinnace.registry.registry import Registry
 from pinnace.transport.client import read_at_most
 from pinnace.transport.http import Response, wants_upgrade
 from pinnace.transport.remote import CallError, Remote
+from pinnace.transport.websocket import is_websocket
 
 _UPGRADING = ("GET", "POST")
 _LOG_SWITCHES = ("follow", "previous", "timestamps", "insecureSkipTLSVerifyBackend")
@@ -74,6 +75,9 @@ class Pods:
                 raise _refusal(answer.status, text.decode(errors="replace"), call.name)
         except CallError as error:
             raise errors.unexplained(str(error)) from None
+        if is_websocket(exchange.request):
+            assert not isinstance(answer.body, bytes)
+            return await logs.over_websocket(exchange.request, answer.body)
         return Response(200, [("Content-Type", "text/plain")], answer.body)
 
     async def run(self, exchange: Exchange) -> Answer:

@@ -51,7 +51,7 @@ async def tunnel(relay: Relay, request: Request, remote: Remote, path: str) -> A
 
     def accept(back_end: Upgraded) -> Answer:
         protocol = _TUNNELLED + dict(back_end.headers).get(_VERSION_HEADER, "")
-        answer = websocket.accept(request, protocol, partial(join, back_end.link))
+        answer = websocket.accept(request, protocol, partial(join, back_end.link), receives=True)
         if not isinstance(answer, Upgrade):
             back_end.link.close()
         return answer
@@ -69,9 +69,8 @@ def wants_translation(request: Request) -> bool:
 
 
 def translate(relay: Relay, request: Request, remote: Remote, path: str, options: Object) -> Answer:
-    return websocket.accept(
-        request, _CLOSABLE_CHANNELS, partial(_run, relay, remote, path, options)
-    )
+    run = partial(_run, relay, remote, path, options)
+    return websocket.accept(request, _CLOSABLE_CHANNELS, run, receives=True)
 
 
 async def _run(relay: Relay, remote: Remote, path: str, options: Object, client: WebSocket) -> None:
