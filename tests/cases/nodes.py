@@ -75,15 +75,17 @@ def case_log_options_reach_the_kubelet(api):
 
 
 def case_a_log_over_websocket(api):
-    with kubelet(api, lambda _: (200, b"a line\n")):
+    """Only its start is compared: the reference drops what it reads together with the end."""
+    with kubelet(api, lambda _: (200, b"a line\n" * 1000)):
         for protocols in ([], ["binary.k8s.io"], ["other", "base64.binary.k8s.io"], ["other"]):
             try:
                 with open_websocket(api, f"{PODS}/web/log", *protocols) as peer:
-                    frames = [peer.recv_frame() for _ in range(3)]
+                    frames = [peer.recv_frame() for _ in range(2)]
             except websocket.WebSocketBadStatusException as error:
                 api.note("refused", error.status_code)
             else:
-                api.note("frames", [peer.subprotocol, *([f.opcode, list(f.data)] for f in frames)])
+                starts = [[each.opcode, each.data[:8].decode()] for each in frames]
+                api.note("frames", [peer.subprotocol, starts])
 
 
 def case_log_refusals(api):

@@ -85,6 +85,8 @@ async def handle(request):
             raise RuntimeError("planned")
         case "/tunnel":
             return Upgrade([("Connection", "Upgrade"), ("Upgrade", "echo")], echo)
+        case "/last-words":
+            return Upgrade([], lambda tunnel: tunnel.send(bytes(200_000) + b"end"))
         case "/websocket":
             return websocket.accept(request, websocket.offered_protocols(request)[-1], echo, True)
     seen = {

@@ -86,7 +86,8 @@ REFUSALS = {
         413, "maximum operations",
     ),
     "patch copies": (
-        lambda: json_patch([COPY | {"path": f"/data/{n}"} for n in range(60)]), 422, "the server rejected our request",
+        lambda: json_patch([COPY | {"path": f"/data/{n}"} for n in range(60)]),
+        422, "the server rejected our request",
     ),
     "quantity length": (lambda: post(PODS, cpu("9" * 1001)), 400, "quantities must match"),
     "quantity exponent": (lambda: post(PODS, cpu("1e999999999")), 400, "quantit"),

@@ -91,3 +91,14 @@ def test_requests_wait_while_much_is_unsent_and_then_go_on(server):
     assert server.count("requests") == before + 3  # with this one
     client.wire.reset_stream(streams[0])
     assert client.answer(last)[0] == 200
+
+
+def test_the_end_of_a_tunnel_waits_for_a_slow_reader_that_pings(server):
+    slow, refused = server.socket(), server.socket()
+    slow.sendall(b"GET /last-words HTTP/1.1\r\nConnection: Upgrade\r\nUpgrade: a\r\n\r\n")
+    assert slow.recv(12) == b"HTTP/1.1 101"
+    refused.sendall(b"\0")
+    until(lambda: flood(refused, [b"ping"]))  # by when an ordinary connection is gone
+    for _ in range(3):
+        assert flood(slow, [b"ping"]) is None
+    assert read_to_end(slow).endswith(b"end")

@@ -79,6 +79,7 @@ class Channel(asyncio.Protocol):
         "blocked",
         "closed",
         "deadline",
+        "linger_seconds",
         "site",
         "transport",
     )
@@ -88,6 +89,7 @@ class Channel(asyncio.Protocol):
         self.blocked = False  # the client is behind on reading
         self.closed = False
         self.deadline = site.now + site.limits.head_seconds
+        self.linger_seconds: float = _LINGER_SECONDS  # for the client to close, once we have
         self._session: Session | None = None
         self._incoming = ssl.MemoryBIO()
         self._outgoing = ssl.MemoryBIO()
@@ -191,7 +193,7 @@ class Channel(asyncio.Protocol):
     def resume_writing(self) -> None:
         self.blocked = False
         if self.closed:
-            self.deadline = self.site.now + _LINGER_SECONDS
+            self.deadline = self.site.now + self.linger_seconds
         elif self._session:
             # The transport is in the middle of a write of its own.
             asyncio.get_running_loop().call_soon(self._session.advance)
@@ -218,7 +220,7 @@ class Channel(asyncio.Protocol):
     def _hang_up(self, last: bytes) -> None:
         # Closing a socket with input unread resets it, and the client could lose its answer.
         self._end()
-        patience = self.site.limits.stall_seconds if self.blocked else _LINGER_SECONDS
+        patience = self.site.limits.stall_seconds if self.blocked else self.linger_seconds
         self.deadline = self.site.now + patience
         if not self.transport.is_closing():
             self.transport.write(last)

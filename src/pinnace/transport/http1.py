@@ -242,6 +242,8 @@ class _Exchange(Exchange):
             raise ValueError("the request did not ask for an upgrade")
         self.session.channel.write(self._head(101, upgrade.headers, b""))
         self.begun, self._chunked = True, False
+        # kubectl pings while it reads, and a ping to a closed socket resets what it has not read.
+        self.session.channel.linger_seconds = self.site.limits.stall_seconds
         if self.early:
             self._chunks.insert(0, self.early)
         self._complete = self.session.channel.closed
