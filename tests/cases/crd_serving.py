@@ -322,3 +322,20 @@ def case_ownership_across_a_webhook(api):
         merge(api, widgets(api, "v2") + "/one", {"spec": {"host": "z"}})
         api.delete(crd_path(api), keep=nothing)
         api.until("gone", lambda: api.get(crd_path(api), record=False).code == 404, 30)
+
+
+def case_a_terminating_definition_offers_no_writes(api):
+    path = install(api, crd_version(subresources={"status": {}}))
+    given(api, path, changed(widget(api, "held"), finalizers=["x.io/hold"]))
+    api.delete(crd_path(api), keep=nothing)
+    listing = f"/apis/{group(api)}/v1"
+    api.until("no create", lambda: b'"create"' not in api.get(listing, record=False).raw)
+    api.get(listing)
+    merge(api, f"{path}/held", {"metadata": {"finalizers": None}}, keep=nothing)
+
+
+def case_what_is_never_stored_has_no_table(api):
+    review = {"spec": {"token": "alice"}}
+    api.post("/apis/authentication.k8s.io/v1/tokenreviews", review, headers=accept_as("Table"))
+    token = "/api/v1/namespaces/{ns}/serviceaccounts/default/token"
+    api.post(token, {"spec": {}}, headers=accept_as("Table"), keep=nothing)

@@ -130,7 +130,7 @@ class CustomStrategy(Strategy):
     async def begin(self, attempt: Attempt) -> None:
         self._warnings = attempt.call.warnings  # validation follows with no wait between
         self._slow_checks = attempt.slow_checks
-        if self.definition.terminating and attempt.old is None:
+        if self.resource.terminating and attempt.old is None:
             why = "create not allowed while custom resource definition is terminating"
             raise errors.forbidden(self.resource, attempt.name, why)
 

@@ -49,7 +49,6 @@ class Definition:
         if dig(spec, "conversion", "strategy") == "Webhook":
             self.webhook = spec["conversion"]["webhook"]
         self.preserves_unknown: bool = spec.get("preserveUnknownFields", False)
-        self.terminating = False
         # What is stored after this revision needs no pruning or defaults when it is read.
         only_schema = outline["metadata"].get("generation") == 1 and len(self.versions) == 1
         self.in_force_after: float = record.revision if only_schema else registry.store.revision

@@ -44,7 +44,8 @@ class Definitions:
                     serving = Definition(self._registry, new, outline)
                     self._serve(name, serving)
                 serving.record = new
-                serving.terminating = "deletionTimestamp" in outline["metadata"]
+                if "deletionTimestamp" in outline["metadata"]:
+                    self._mark_terminating(serving)
         for listener in self.listeners:
             listener(name)
 
@@ -66,6 +67,11 @@ class Definitions:
         self._registry.resources.replace(old, new)
         if former:
             collection.end_watches()
+
+    def _mark_terminating(self, definition: Definition) -> None:
+        for resource in definition.resources.values():
+            resource.terminating = True
+        self._registry.resources.replace((), ())  # for discovery to hear of it
 
     def _settle(self, definition: Definition) -> None:
         def settled() -> None:

@@ -158,7 +158,7 @@ def _legacy_rows(resource: Resource) -> Iterator[Object]:
         "singularName": resource.singular,
         "namespaced": resource.namespaced,
         "kind": resource.kind,
-        "verbs": resource.verbs,
+        "verbs": resource.offered_verbs,
     } | _filled(
         shortNames=resource.short_names,
         categories=resource.categories,
@@ -191,7 +191,7 @@ def _aggregated_row(resource: Resource) -> Object:
         "responseKind": response_kind(resource),
         "scope": "Namespaced" if resource.namespaced else "Cluster",
         "singularResource": resource.singular,
-        "verbs": resource.verbs,
+        "verbs": resource.offered_verbs,
     } | _filled(
         shortNames=resource.short_names, categories=resource.categories, subresources=subresources
     )

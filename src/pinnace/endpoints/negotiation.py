@@ -20,6 +20,7 @@ OBJECT_VIEWS = tuple(
     for version in ("v1", "v1beta1")
     for kind in (TABLE, METADATA, METADATA_LIST)
 )
+METADATA_VIEWS = tuple(view for view in OBJECT_VIEWS if not view.endswith(TABLE))
 
 
 class Representation(NamedTuple):

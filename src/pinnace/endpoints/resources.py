@@ -8,13 +8,19 @@ from pinnace.endpoints import bodies, watches
 from pinnace.endpoints.answers import choose, encode
 from pinnace.endpoints.exchange import Answer, Exchange, Handler
 from pinnace.endpoints.lists import list_body
-from pinnace.endpoints.negotiation import JSON, OBJECT_VIEWS, PROTOBUF, Representation
+from pinnace.endpoints.negotiation import (
+    JSON,
+    METADATA_VIEWS,
+    OBJECT_VIEWS,
+    PROTOBUF,
+    Representation,
+)
 from pinnace.endpoints.views import STATUS, View, view_of
 from pinnace.meta import errors
 from pinnace.registry import deleting, reading, writing
 from pinnace.registry.changes import Replacement
 from pinnace.registry.options import ListOptions, text_of
-from pinnace.registry.parts import Scaling
+from pinnace.registry.parts import Action, Scaling
 from pinnace.registry.resource import Resource
 from pinnace.registry.scaling import read_scale
 from pinnace.storage.record import Record
@@ -41,8 +47,9 @@ class Resources:
         _check_verb(exchange, resource)
         if call.verb == "watch":
             return await watches.watch(exchange, resource, self._watch_seconds)
-        form = resource.parts[call.subresource].form
-        how = choose(exchange, OBJECT_VIEWS, resource.custom and form is resource.strategy)
+        part = resource.parts[call.subresource]
+        form, views = part.form, METADATA_VIEWS if isinstance(part, Action) else OBJECT_VIEWS
+        how = choose(exchange, views, resource.custom and form is resource.strategy)
         view = view_of(exchange, form, how, of_list=call.verb in ("list", "deletecollection"))
         answer = await _VERBS[call.verb](exchange, resource, view)
         large = not isinstance(answer.body, bytes) or len(answer.body) > compress.THRESHOLD

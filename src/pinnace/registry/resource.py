@@ -40,12 +40,18 @@ class Resource:
         False  # it has no protobuf and no strategic merge, and list items keep their kind
     )
     definition: Record | None = None  # a custom resource's, never to be changed
+    terminating: bool = False  # its definition is going, so discovery offers no way to write it
     deprecation: str = ""  # a warning on every request
     versions: frozenset[str] | None = None  # every apiVersion of its objects, if there are several
 
     @cached_property
     def api_version(self) -> str:
         return join_api_version(self.group, self.version)
+
+    @property
+    def offered_verbs(self) -> Sequence[str]:
+        writes = ("create", "update", "patch") if self.terminating else ()
+        return [verb for verb in self.verbs if verb not in writes]
 
     @cached_property
     def strategy(self) -> Strategy:
