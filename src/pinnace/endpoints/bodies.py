@@ -1,6 +1,7 @@
 """A request's body, decoded."""
 
 import asyncio
+import re
 from typing import Any
 
 from pinnace.codec import envelope, json, protobuf
@@ -11,6 +12,7 @@ from pinnace.endpoints.negotiation import (
     JSON,
     PROTOBUF,
     TEXT_MEDIA,
+    YAML,
     unsupported_media,
 )
 from pinnace.meta import errors
@@ -29,6 +31,9 @@ _ON_LOOP_BYTES = 128 * 1024  # a body of tiny values takes up to 1.5 µs a byte 
 
 _CUSTOM_PATCHES = (changes.JSON_PATCH, changes.MERGE_PATCH, changes.APPLY_PATCH)
 _PATCHES = (changes.JSON_PATCH, changes.MERGE_PATCH, changes.STRATEGIC_PATCH, changes.APPLY_PATCH)
+# In these, 2.0 will do for an integer.
+_LOOSE_NUMBERS = (YAML, changes.APPLY_PATCH, changes.STRATEGIC_PATCH)
+_WHOLE_FLOAT = re.compile(rb"\.0+\s*[,}\]]").search
 _DELETE_OPTIONS = Form("meta.k8s.io/v1", "DeleteOptions")
 _AUDITED_AS = "meta.k8s.io/__internal"  # as the real server's audit log has them
 
@@ -77,6 +82,8 @@ def _parse(call: Call, media: str, data: bytes) -> tuple[Any, list[str]]:
                 raise
         else:
             paths = () if is_lenient(call) else json.duplicate_keys(data, value)
+            if media in _LOOSE_NUMBERS and _WHOLE_FLOAT(data):
+                value = json.untyped(value)
             return value, [f"duplicate field {quote(path)}" for path in paths]
     from pinnace.codec import yaml
 
@@ -137,8 +144,7 @@ def _type_of(value: Any) -> tuple[str, str]:
 
 async def read_patch(exchange: Exchange, resource: Resource) -> changes.Change:
     call = exchange.call
-    no_strategy = resource.custom and call.subresource != "scale"
-    media, data = await _read(exchange, _CUSTOM_PATCHES if no_strategy else _PATCHES, "")
+    media, data = await _read(exchange, _CUSTOM_PATCHES if resource.custom else _PATCHES, "")
     applying = media == changes.APPLY_PATCH
     set_options(exchange, write_options(exchange.query, "PatchOptions", applying))
     try:
@@ -170,6 +176,8 @@ async def read_delete_options(exchange: Exchange) -> Object:
             options = protobuf.decode(_DELETE_OPTIONS.type, envelope.unwrap(data)[2])
         else:
             options = _DELETE_OPTIONS.conform(_parse(exchange.call, media, data)[0])
+        if options.get("kind", "DeleteOptions") != "DeleteOptions":
+            raise DecodeError(f"its kind is {quote(options['kind'])}")
     except DecodeError as error:
         raise errors.unexplained(f"the body does not hold DeleteOptions: {error}") from None
     exchange.received = lambda: {"kind": "DeleteOptions", "apiVersion": _AUDITED_AS} | options

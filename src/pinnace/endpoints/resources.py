@@ -13,13 +13,14 @@ from pinnace.endpoints.negotiation import (
     METADATA_VIEWS,
     OBJECT_VIEWS,
     PROTOBUF,
+    TABLE,
     Representation,
 )
 from pinnace.endpoints.views import STATUS, View, view_of
 from pinnace.meta import errors
 from pinnace.registry import deleting, reading, writing
 from pinnace.registry.changes import Replacement
-from pinnace.registry.options import ListOptions, text_of
+from pinnace.registry.options import ListOptions, bool_of, text_of
 from pinnace.registry.parts import Action, Scaling
 from pinnace.registry.resource import Resource
 from pinnace.registry.scaling import read_scale
@@ -48,9 +49,9 @@ class Resources:
         if call.verb == "watch":
             return await watches.watch(exchange, resource, self._watch_seconds)
         part = resource.parts[call.subresource]
-        form, views = part.form, METADATA_VIEWS if isinstance(part, Action) else OBJECT_VIEWS
-        how = choose(exchange, views, resource.custom and form is resource.strategy)
-        view = view_of(exchange, form, how, of_list=call.verb in ("list", "deletecollection"))
+        views = METADATA_VIEWS if isinstance(part, Action) else OBJECT_VIEWS
+        how = choose(exchange, views, resource.custom)
+        view = view_of(exchange, part.form, how, of_list=call.verb in ("list", "deletecollection"))
         answer = await _VERBS[call.verb](exchange, resource, view)
         large = not isinstance(answer.body, bytes) or len(answer.body) > compress.THRESHOLD
         if large and compress.accepts_gzip(exchange.request):
@@ -63,7 +64,8 @@ def _check_path(exchange: Exchange, resource: Resource) -> None:
     if resource.namespaced:
         misplaced = not call.namespace and bool(call.name) and call.verb not in ("list", "watch")
     else:
-        misplaced = bool(call.namespace) and (call.group, call.plural) != ("", "namespaces")
+        is_namespace = (call.group, call.plural, call.name) == ("", "namespaces", call.namespace)
+        misplaced = bool(call.namespace) and not is_namespace
     unknown = call.subresource and call.subresource not in resource.subresources
     if unknown and resource.custom and not misplaced:
         raise errors.not_found(resource, call.name)
@@ -75,6 +77,10 @@ def _check_verb(exchange: Exchange, resource: Resource) -> None:
     call, method = exchange.call, exchange.request.method
     if exchange.beyond or (call.subresource and call.subresource not in resource.parts):
         raise errors.no_such_path()
+    if call.subresource and call.verb == "watch":
+        raise errors.no_such_path()
+    if call.name and call.verb not in _ON_COLLECTIONS and "get" not in resource.verbs:
+        raise errors.no_such_path()  # a review or a Binding has no path of its own
     if call.subresource:
         allowed = call.verb in resource.subresources[call.subresource].verbs
     elif call.verb == "watch" and "watch" not in resource.verbs and "list" in resource.verbs:
@@ -106,6 +112,8 @@ def _object_answer(exchange: Exchange, code: int, view: View, record: Record) ->
 async def _list_answer(
     exchange: Exchange, resource: Resource, view: View, page: Page, options: ListOptions
 ) -> Response:
+    if view.how.kind == TABLE and (order := resource.strategy.row_order) and not page.more:
+        page = page._replace(records=sorted(page.records, key=lambda each: order(each.load())))
     exchange.sent = partial(view.list_value, page)
     body = await list_body(resource.strategy, view, page, options.selection.namespace)
     return Response(200, [("Content-Type", view.how.media)], body)
@@ -113,6 +121,10 @@ async def _list_answer(
 
 async def _get(exchange: Exchange, resource: Resource, view: View) -> Response:
     call = exchange.call
+    if bool_of(exchange.query, "export"):
+        raise errors.bad_request(
+            "the export parameter, deprecated since v1.14, is no longer supported"
+        )
     record = await reading.get(call, resource, text_of(exchange.query, "resourceVersion"))
     call.step("About to write a response")
     if call.subresource and isinstance(part := resource.parts[call.subresource], Scaling):

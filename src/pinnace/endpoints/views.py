@@ -123,13 +123,14 @@ class TableView(View):
 
     def _json(self, record: Record) -> bytes:
         head = self.list_head({"resourceVersion": str(record.revision)} if record.revision else {})
-        rows = self.items([record]) if record.key else b""
-        return b'%b,"rows":[%b]}' % (orjson.dumps(head)[:-1], rows)
+        return b'%b,"rows":[%b]}' % (orjson.dumps(head)[:-1], self.items([record]))
 
     def _cells(self, record: Record) -> bytes:
         """A row up to its object."""
         obj = record.load()
         self._metadata.pieces(record, obj)  # while it is parsed
+        if not record.key:  # a bookmark, whose annotation may mark the end of a streaming list
+            return orjson.dumps({"cells": [""] * len(self._shown.columns)})[:-1]
         row: Object = {"cells": [column.cell(obj) for column in self._shown.columns]}
         if conditions := self._shown.row_conditions(obj):
             row["conditions"] = conditions

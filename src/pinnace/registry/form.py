@@ -1,6 +1,6 @@
 """A kind of object that a request or an answer may hold."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -14,6 +14,7 @@ from pinnace.schema.model import Type
 
 class Form:
     columns: Sequence[Column] = (NAME, CREATED_AT)
+    row_order: Callable[[Object], Any] | None = None  # a Table's sort key, if not the object's key
 
     def __init__(self, api_version: str, kind: str) -> None:
         self.api_version = api_version

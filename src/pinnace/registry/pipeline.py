@@ -105,6 +105,7 @@ def _prepared(attempt: Attempt, facet: Facet) -> Object:
     carry(obj["metadata"], was, "generation")
     facet.prepare(obj, old)
     meta = obj["metadata"]
+    meta.pop("selfLink", None)
     meta.setdefault("uid", was["uid"])
     meta["creationTimestamp"] = was.get("creationTimestamp")
     if "deletionTimestamp" in was:

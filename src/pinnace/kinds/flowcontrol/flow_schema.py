@@ -29,6 +29,7 @@ class FlowSchemaStrategy(FlowControlStrategy):
         AGE,
         Column("MissingPL", _dangling),
     )
+    row_order = staticmethod(cell("spec.matchingPrecedence"))
 
     def default(self, schema: Object) -> None:
         schema["spec"]["matchingPrecedence"] = schema["spec"]["matchingPrecedence"] or 1000
