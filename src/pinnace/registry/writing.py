@@ -24,7 +24,7 @@ _SET_BY_SERVER = (
     "uid", "creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds", "selfLink",
 )  # fmt: skip
 _NAME_TRIES = 8
-_MODIFIED = (
+MODIFIED = (
     "the object has been modified; please apply your changes to the latest version and try again"
 )
 
@@ -174,7 +174,7 @@ def _check_version(call: Call, resource: Resource, meta: Object, stored: Record)
         problem = Field(0, "metadata.resourceVersion").invalid("must be specified for an update")
         raise errors.invalid(resource.group, resource.plural, call.name, [problem])
     if asked and asked != stored.revision:
-        raise errors.conflict(resource, call.name, _MODIFIED)
+        raise errors.conflict(resource, call.name, MODIFIED)
     meta["resourceVersion"] = current
 
 

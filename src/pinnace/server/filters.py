@@ -67,17 +67,19 @@ def _cors_filter(patterns: Sequence[str]) -> Filter | None:
 
     from pinnace.endpoints.cors import allow_origins
 
-    try:
-        compiled = [re2.compile(pattern) for pattern in patterns]
-    except re2.error as error:
-        raise OptionError(f"--cors-allowed-origins: {error}") from None
+    quiet, compiled = re2.Options(), []
+    quiet.log_errors = False
+    for pattern in patterns:
+        try:
+            compiled.append(re2.compile(pattern, quiet))
+        except re2.error as error:
+            why = error.args[0].decode()
+            raise OptionError(f"--cors-allowed-origins: cannot use {pattern!r}: {why}") from None
     return partial(allow_origins, lambda origin: any(each.search(origin) for each in compiled))
 
 
 async def _gate(options: Options, registry: Registry, background: Background) -> Gate:
     reads, writes = options.max_requests_inflight, options.max_mutating_requests_inflight
-    if min(reads, writes) < 0:
-        raise OptionError("--max-requests-inflight and its mutating twin cannot be negative")
     if not options.enable_priority_and_fairness:
         return InFlightGate(reads, writes)
     if not reads + writes:

@@ -11,8 +11,8 @@ from pinnace.meta import log
 from pinnace.server.options.parser import Options
 from pinnace.server.server import Server
 
-# Requests make many short-lived containers and few cycles, so collect far less often than usual.
-_GC_THRESHOLDS = (50_000, 20, 100)
+# Requests leave few cycles, so collect less often than usual, but in pauses of a few milliseconds.
+_GC_THRESHOLDS = (5_000, 10, 50)
 
 
 def run(options: Options, kind: type[Server] = Server) -> None:

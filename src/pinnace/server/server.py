@@ -96,10 +96,10 @@ class Server:
             log.info(f"Adding GroupVersion {group} {version} to ResourceManager")
         client_cas = [CaBundle(path) for path in self.credentials.client_ca_files()]
         self._access = Access(options, registry, client_cas, self.credentials.signing_key_file())
-        self._closing.push_async_callback(self._access.close)
         registry.admission = build_admission(options, registry)
         serve_definitions(registry, self._background)
         self._health.live["etcd"] = lambda: store.healthy
+        self._health.ready["informer-sync"] = lambda: store.backend.synced
         self._health.ready["started"] = lambda: self._started
         self._health.ready["shutdown"] = lambda: not self._stopping
 
@@ -108,7 +108,7 @@ class Server:
         authentication = self._access.authentication
         tls = build_tls(options, credentials, authentication.trusted_cas)
         self.router = build_router(options, registry, self._health)
-        await serve_proxies(options, registry, self.router, self._background)
+        end_proxied_watches = await serve_proxies(options, registry, self.router, self._background)
         front = await build_front(
             options, registry, authentication, self.router, self._background, self._closing,
             self.outermost, self.innermost,
@@ -132,6 +132,7 @@ class Server:
             ) from None
         self._closing.push_async_callback(listener.stop, _GRACE_SECONDS)
         self._closing.callback(registry.store.end_watches)
+        self._closing.push_async_callback(end_proxied_watches)
         log.info(f"Serving securely on {join_host_port(options.bind_address, listener.port)}")
         self.router.discovery.address = join_host_port(
             options.external_hostname or self._address, listener.port

@@ -296,14 +296,9 @@ def _same(current: Record | None, expected: Record | None) -> bool:
 
 
 def _make_room_for_version(metadata: Object) -> None:
-    """Puts the member where the next update will have it, or that would not count as a no-op.
-
-    Go's struct has it just after the uid. Custom resources sort their keys: just before.
-    """
+    """Puts the member after the uid, as the next update will, or that could not be a no-op."""
     names = list(metadata)
-    place = len(names)
-    if "uid" in metadata:
-        place = names.index("uid") + (names[-1] != "uid")
+    place = names.index("uid") + 1 if "uid" in metadata else len(names)
     metadata["resourceVersion"] = ""
     for name in names[place:]:
         metadata[name] = metadata.pop(name)

@@ -9,12 +9,11 @@ from typing import TYPE_CHECKING
 from pinnace.storage.errors import Expired
 from pinnace.storage.history import BOOKMARK, Change, Event
 from pinnace.storage.record import Record
-from pinnace.storage.selection import Attribute, Selection
+from pinnace.storage.selection import BATCH_BYTES, Attribute, Selection
 
 if TYPE_CHECKING:
     from pinnace.storage.collection import Collection
 
-BATCH_BYTES = 256 * 1024
 _LAST_BOOKMARK = 2.0  # seconds before a watch times out, so that its client resumes from there
 
 

@@ -13,7 +13,7 @@ from pinnace.meta.errors import ApiError
 from pinnace.meta.objects import Object
 from pinnace.registry.call import Call
 from pinnace.registry.resource import ResourceTable
-from pinnace.registry.writing import _MODIFIED as MODIFIED
+from pinnace.registry.writing import MODIFIED
 from pinnace.testing.host.pattern import WRITES, Pattern
 from pinnace.testing.host.traffic import FAULTED, is_own
 from pinnace.transport.http import Response, close_body
