@@ -133,6 +133,7 @@ class Trial:
                     send(connection, *request)
                     refusal = connection.getresponse()
                     assert (refusal.status, refusal.headers["Retry-After"]) == (503, "1")
+            assert status_of(server, f"{crowd.path}?resourceVersion=0") == 200
         for number in lost:
             self.etcd.launch(number)
         self.etcd.leader()

@@ -1,12 +1,17 @@
 """pinnace and the real server as two replicas on one etcd."""
 
+import json
+
 import pytest
 
+from pinnace.meta.objects import qualified
+from pinnace.schema import facts
+from pinnace.storage.etcd.keys import Keys, built_in
 from tests.storage.etcd_cluster import etcdctl, value_at
 from tests.storage.every_kind import ask, create, create_every_kind, eventually, read, status_of
 from tests.storage.keyfile import IDENTITY, provider, write_keys
 from tests.support import cluster
-from tests.support.places import needs_reference
+from tests.support.places import SHARED_DATA, needs_reference, needs_shared_data
 
 pytestmark = needs_reference
 CORE = "/api/v1/namespaces/default"
@@ -46,6 +51,42 @@ def test_each_reads_every_kind_that_the_other_wrote_and_would_write_the_same_byt
     for path in create_every_kind(servers[writer], writer, 1 + (writer == "ours")):
         eventually(lambda path=path: status_of(servers[reader], path) == 200)
         eventually(lambda path=path: rewrite_changes_nothing(path))
+
+
+@needs_shared_data
+def test_both_read_the_same_from_an_object_with_every_field_set(servers):
+    keys, etcd = Keys("/registry"), servers["real"].etcd_url
+    for row in facts.resources():
+        name = qualified(row.plural, row.group)
+        # Nonsense in these would stop requests, and Secrets must be encrypted here.
+        if (
+            name not in built_in()
+            or name == "secrets"
+            or row.group.startswith(("admission", "flow"))
+        ):
+            continue
+        fixture = SHARED_DATA / "wire" / f"{row.group or 'core'}.{row.version}.{row.kind}.pb"
+        key = keys.path(name, "namespaceValue/" * row.namespaced + "nameValue")
+        root = f"/apis/{row.group}/{row.version}" if row.group else "/api/v1"
+        path = f"{root}{'/namespaces/namespaceValue' * row.namespaced}/{row.plural}/nameValue"
+        etcdctl(etcd, "put", key, stdin=fixture.read_bytes())
+        ours, real = (read(servers[each], path) for each in ("ours", "real"))
+        etcdctl(etcd, "del", key)
+        assert ours == real, path
+
+
+def test_an_object_from_a_newer_release_is_served_but_not_rewritten(servers):
+    ours, key = servers["ours"], "/registry/serviceaccounts/default/newer"
+    path = create(ours, f"{CORE}/serviceaccounts", {"metadata": {"name": "newer"}})
+    newer = json.dumps(read(ours, path) | {"novelty": 1}).encode()
+    etcdctl(ours.etcd_url, "put", key, stdin=newer)
+    labelled = read(ours, path)
+    labelled["metadata"]["labels"] = {"a": "b"}
+    patch = [{"op": "add", "path": "/metadata/labels", "value": {"a": "b"}}]
+    for request in (("PUT", path, labelled), ("PATCH", path, patch)):
+        code, answer = ask(ours, *request)
+        assert (code, "fields from a newer release (novelty)" in answer["message"]) == (500, True)
+    assert value_at(ours.etcd_url, key) == newer
 
 
 def test_values_are_encrypted_as_configured(servers):

@@ -193,7 +193,7 @@ async def test_restore_undoes_only_what_changed_and_revisions_go_up(store, thing
         await save(store.collection("others.example.com"), "new")
         before, heard = store.revision, []
         watching = asyncio.create_task(anext(aiter(things.watch(where(), before))))
-        stop = things.observe(lambda old, new, heard=heard: heard.append(new.key))
+        stop = things.observe(lambda old, new, heard=heard: new and heard.append(new.key))
         heard.clear()
         await store.restore(snapshot)
         stop()
