@@ -6,6 +6,7 @@ import pytest
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
 
+from pinnace.auth.token_file import TokenFile
 from pinnace.server.admission import build_admission
 from pinnace.server.options.flag import OptionError
 from tests.auth.wired import bearing, wire
@@ -94,11 +95,27 @@ async def test_keys(tmp_path, flag, key):
     assert f"{flag}: cannot use" in await refusal(tmp_path, flag + "={}", file=key)
 
 
-@pytest.mark.parametrize("text", [b"hunter2,carol\n", b'hunter2,carol,1,"a\n', b'"hunter2"x,a,1\n'])
+@pytest.mark.parametrize(
+    "text", [b"hunter2,carol\n", b'hunter2,carol,1,"a\n', b'"hunter2"x,a,1\n', b"hunter2,,\n"]
+)
 async def test_a_bad_token_file_is_not_quoted(tmp_path, text):
     said = await refusal(tmp_path, "--token-auth-file={}", file=text)
     assert "line 1" in said
     assert "hunter2" not in said
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        (b"#hunter2,carol,1", "no comments"),
+        (b"hunter2, carol,1", "spaces"),
+        (b"hunter2,carol,1,a,b", "quote the groups"),
+    ],
+)
+def test_a_doubtful_line_of_a_token_file_is_logged(caplog, text, said):
+    TokenFile(text)
+    assert said in caplog.text
+    assert "hunter2" not in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -158,7 +175,7 @@ async def test_files_saved_on_windows(tmp_path):
         rsa.generate_private_key(65537, 2048), serialization.PrivateFormat.TraditionalOpenSSL
     )
     files = {
-        "token-auth-file": b'one,carol,1,"a,b"\n\ntwo,dave,2\n',
+        "token-auth-file": b'one,carol,1,"a,b"\n\n  \ntwo,dave,2\n',
         "service-account-signing-key-file": key,
         "authentication-config": b"apiVersion: apiserver.config.k8s.io/v1\n"
         b"kind: AuthenticationConfiguration\nanonymous:\n  enabled: false\n",

@@ -8,6 +8,7 @@ from pinnace.schema import facts
 from pinnace.transport.certificates import make_ca, make_client
 from tests.cases._identities import (
     ISSUER,
+    SELF,
     account_key,
     keeping_open,
     key_pair,
@@ -18,8 +19,10 @@ from tests.cases._identities import (
     signed,
     whoami,
 )
+from tests.cases._machinery import crd_version, install
 from tests.cases._objects import (
     ACCOUNTS,
+    AUTHORIZATION,
     CONFIGMAPS,
     CORE,
     NODES,
@@ -59,12 +62,25 @@ def resource_routes():
             continue  # open to all who have logged in
         yield from ((method, collection) for method in ("GET", "POST", "DELETE"))
         yield "GET", f"{root}/{resource.plural}?watch=true"
+        yield "GET", f"{root}/watch/{resource.plural}"
         for part in ("", *(f"/{name}" for name in resource.subresources)):
             yield from ((method, f"{collection}/thing{part}") for method in METHODS)
 
 
 def case_every_resource_without_rights(api):
     note_refusals(api, resource_routes())
+
+
+def case_custom_resources_without_rights(api):
+    path = install(api, crd_version(subresources={"status": {}}))
+    parts = ("", "/thing", "/thing/status", "/thing/scale")
+    note_refusals(api, ((method, path + part) for part in parts for method in METHODS))
+
+
+def case_reviews_of_oneself_without_logging_in(api):
+    paths = [SELF, *(f"{AUTHORIZATION}/selfsubject{of}reviews" for of in ("access", "rules"))]
+    note_refusals(api, (("POST", path) for path in paths), users=[None])
+    note_refusals(api, (("GET", path) for path in paths))
 
 
 def case_every_other_path_without_rights(api):

@@ -13,12 +13,15 @@ class TokenFile:
     def __init__(self, data: bytes) -> None:
         """Raises ValueError, whose message holds no token."""
         self._logins: dict[str, Login] = {}
-        reader = csv.reader(
-            io.StringIO(data.decode("utf-8-sig", "replace"), newline=""), strict=True
-        )
         try:
-            for row in filter(None, reader):
-                self._add(row, reader.line_num)
+            text = data.decode("utf-8-sig")
+        except UnicodeDecodeError:
+            raise ValueError("it is not text; save it as UTF-8") from None
+        reader = csv.reader(io.StringIO(text, newline=""), strict=True)
+        try:
+            for row in reader:
+                if "".join(row).strip():
+                    self._add(row, reader.line_num)
         except csv.Error as error:
             raise ValueError(f"line {reader.line_num} is not CSV: {error}") from None
 
@@ -32,8 +35,17 @@ class TokenFile:
         if not token:
             log.warning("The token file has an empty token", line=line)
             return
-        if token in self._logins:
-            log.warning("The token file repeats a token", line=line)
+        if not name:
+            raise ValueError(f"line {line} has no user name in its second column")
+        # Each is read as kube-apiserver reads it, which is seldom what its writer meant.
+        for doubtful, what in (
+            (token in self._logins, "repeats a token"),
+            (token.startswith("#"), "has no comments: a token that starts with # is in force"),
+            (any(cell != cell.strip() for cell in row), "has spaces that become part of a name"),
+            (any(rest[1:]), 'has columns that are ignored: quote the groups, as "a,b"'),
+        ):
+            if doubtful:
+                log.warning(f"The token file {what}", line=line)
         self._logins[token] = Login(User(name, uid, tuple(rest[0].split(",")) if rest else ()))
 
     async def login(self, token: str, audiences: Sequence[str]) -> Login | None:
