@@ -53,7 +53,14 @@ def case_a_watch_takes_no_token(api):
 
 
 def case_nothing_lies_below_the_fixed_paths(api):
-    for path in ("/version/", "/version/more", "/healthz/", "/livez/ping/", "/readyz/none"):
+    for path in (
+        "/version/",
+        "/version/more",
+        "/healthz/",
+        "/livez/ping/",
+        "/readyz/none",
+        "//api",
+    ):
         api.get(path, keep=nothing)
 
 

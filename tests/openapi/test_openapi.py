@@ -90,6 +90,7 @@ def test_nearly_every_field_is_described(pinnace):
     built_in = [schema for name, schema in schemas.items() if name in facts.type_rows()]
     fields = [field for schema in built_in for field in schema.get("properties", {}).values()]
     assert sum("description" in field for field in fields) > 0.97 * len(fields) > 2000
+    assert "Gi" in schemas["io.k8s.apimachinery.pkg.api.resource.Quantity"]["description"]
 
 
 def test_a_hashed_address_may_be_kept_for_ever(pinnace):
@@ -123,6 +124,7 @@ def test_documents_follow_a_definition_however_deep(api):
     schema = {"type": "object", "title": "the-deepest"}
     assert api.post(CRDS, definition({"type": "object"})).code == 201
     wait_for(lambda: document in index(api.server))
+    assert b"v1.Deep" in fetch(api.server, "/openapi/v2").body  # so there is a part to replace
     before = index(api.server)
     for _ in range(95):
         schema = {"type": "object", "properties": {"a": schema}}
@@ -135,3 +137,4 @@ def test_documents_follow_a_definition_however_deep(api):
             assert b"the-deepest" in fetch(api.server, f"/openapi/{path}", Accept=accept).body
     api.delete(f"{CRDS}/{name}")
     wait_for(lambda: document not in index(api.server))
+    assert b"v1.Deep" not in fetch(api.server, "/openapi/v2").body

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from pinnace.crds.definition import version_order
-from pinnace.endpoints.answers import choose, encode, page_not_found, value_answer
+from pinnace.endpoints.answers import choose, encode, page_not_found
 from pinnace.endpoints.exchange import Exchange
 from pinnace.endpoints.negotiation import Representation
 from pinnace.meta import errors
@@ -44,6 +44,7 @@ class Discovery:
         self.external: list[GroupVersion] = []
         self._groups: dict[str, list[GroupVersion]] | None = None
         self._aggregated: dict[tuple[bool, Representation], tuple[str, bytes]] = {}
+        self._legacy: dict[tuple[tuple[str, ...], Representation], bytes] = {}
         table.on_change(self._forget)
 
     def set_external(self, versions: list[GroupVersion]) -> None:
@@ -73,15 +74,19 @@ class Discovery:
         return self._groups
 
     async def serve(self, exchange: Exchange) -> Response:
-        root, *steps = exchange.call.path.strip("/").split("/")
-        if root == "apis" and steps and (not steps[0] or steps[0] not in self.groups()):
+        root, *steps = exchange.call.path.removeprefix("/").rstrip("/").split("/")
+        unknown = root == "apis" and steps and (not steps[0] or steps[0] not in self.groups())
+        if unknown or not root:
             return page_not_found()
         if exchange.request.method not in ("GET", "HEAD"):
             raise errors.method_not_allowed()
         how = choose(exchange, () if steps else _VIEWS)
         if how.kind:
             return self._aggregated_answer(exchange, root == "api", how)
-        return value_answer(200, self._document(root, steps), how)
+        key = (root, *steps), how
+        if key not in self._legacy:
+            self._legacy[key] = encode(self._document(root, steps), how)
+        return Response(200, [("Content-Type", how.media)], self._legacy[key])
 
     def _document(self, root: str, steps: list[str]) -> Object:
         match root, *steps:
@@ -146,6 +151,7 @@ class Discovery:
     def _forget(self) -> None:
         self._groups = None
         self._aggregated.clear()
+        self._legacy.clear()
 
 
 def _filled(**members: object) -> Object:

@@ -8,6 +8,18 @@ from pathlib import Path
 _CLASS = re.compile(r'^class (\w+)\(DictMixin\):\n +r"""(.*?)"""', re.DOTALL | re.MULTILINE)
 _FIELD = re.compile(r"\n +\* \*\*(\w+)\*\* ``.*?`` - ?")
 _WRAPPED_AT = 78
+# These are plain strings or dicts to that package, and so have no docstring.
+_SCALARS = {
+    "FieldsV1": "A set of fields, as a tree. The key f:NAME is a member, k:KEYS an item of a list "
+    "by its keys, v:VALUE one by its value, i:INDEX one by its place, and . the node itself.",
+    "IntOrString": "A 32-bit integer or a string, such as a port's number or its name.",
+    "MicroTime": "A time in RFC 3339's form, to the microsecond.",
+    "Quantity": "A number with an optional suffix: binary (Ki, Mi, Gi, Ti, Pi, Ei), decimal (n, u, "
+    "m, k, M, G, T, P, E) or an exponent (e3). It is stored in canonical form: 1.5 as 1500m, and "
+    "1024Mi as 1Gi.",
+    "RawExtension": "An object of any kind.",
+    "Time": "A time in RFC 3339's form, to the second.",
+}
 
 
 def describe(type_name: str, field: str = "") -> str:
@@ -15,7 +27,7 @@ def describe(type_name: str, field: str = "") -> str:
     *_, group, version, kind = type_name.split(".")
     module = "version" if version == "version" else f"{group}_{re.sub('beta.*', '', version)}"
     name = field.replace("-", "_").replace("$", "d_")
-    return _read(module).get(kind, {}).get(name, "")
+    return _read(module).get(kind, {}).get(name) or ("" if field else _SCALARS.get(kind, ""))
 
 
 @cache
