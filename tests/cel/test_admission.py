@@ -22,7 +22,6 @@ from tests.cases._objects import (
     policy,
     refusing_url,
     reviewer,
-    service,
     webhooks,
 )
 from tests.support import cluster
@@ -43,7 +42,11 @@ def configured(tmp_path_factory):
             "kind": "AdmissionConfiguration",
             "plugins": [{"name": "ValidatingAdmissionWebhook", "configuration": webhook}],
         },
-        "audit": {"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "rules": [{"level": "Metadata"}]},
+        "audit": {
+            "apiVersion": "audit.k8s.io/v1",
+            "kind": "Policy",
+            "rules": [{"level": "Metadata"}],
+        },
     }
     for name, content in files.items():
         (folder / name).write_text(json.dumps(content))
@@ -121,7 +124,10 @@ def test_a_slow_webhook_delays_only_its_own_request(api):
             release.wait(20)
         return allow(request)
 
-    with webhooks(api, "mutating", hook("stall", stall, timeoutSeconds=30)), ThreadPoolExecutor() as pool:
+    with (
+        webhooks(api, "mutating", hook("stall", stall, timeoutSeconds=30)),
+        ThreadPoolExecutor() as pool,
+    ):
         slow = pool.submit(api.post, CONFIGMAPS, named("slow"))
         assert entered.wait(20)
         assert api.post(CONFIGMAPS, named("quick")).code == 201
@@ -130,12 +136,12 @@ def test_a_slow_webhook_delays_only_its_own_request(api):
         assert slow.result().code == 201
 
 
-def reads_served_during(api, write):
+def reads_served_during(api, write, refusal="running out of cost budget"):
     with ThreadPoolExecutor() as pool:
         costly, reads = pool.submit(write), 0
         while not costly.done():
             reads += api.get(LEASES, record=False).code == 200
-        assert "running out of cost budget" in costly.result().json["message"]
+        assert refusal in costly.result().json["message"]
     return reads
 
 

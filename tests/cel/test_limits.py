@@ -4,7 +4,8 @@ import pytest
 
 from pinnace.cel import types
 from pinnace.cel.errors import BudgetExceeded, CompileError, CostExceeded, EvalError
-from pinnace.cel.program import Budget, Environment
+from pinnace.cel.pacing import Budget
+from pinnace.cel.program import Environment
 
 ENVIRONMENT = Environment(dict.fromkeys(["many", "text", "deep"], types.DYN), True, True)
 VALUES = {"many": list(range(100_000)), "text": "a" * 1_000_000}

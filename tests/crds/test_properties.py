@@ -13,7 +13,7 @@ from pinnace.crds.problems import Sort, report, unforgiven
 from pinnace.crds.pruning import Node, Pruner, fill_defaults
 from pinnace.crds.schema_checks import check_schema
 from pinnace.crds.types import type_of_schema
-from pinnace.crds.validator import compile_checks, run
+from pinnace.crds.validator import compile_checks, judge
 from pinnace.meta.fields import Field
 from pinnace.patch.ownership import Manager, Scope, track_update
 from pinnace.schema import facts
@@ -76,7 +76,7 @@ def test_any_accepted_schema_can_judge_any_object():
             fill_defaults(node, obj)
             assert Pruner().prune(node, obj) == obj
             for sort in Sort:
-                report(unforgiven(run(checks, obj), root, obj, old), sort, Field(obj))
+                report(unforgiven(judge(checks, obj), root, obj, old), sort, Field(obj))
             track_update(
                 type_of_schema(root), old, copy.deepcopy(obj), Manager("m", "g/v1"), Scope.ALL
             )

@@ -129,6 +129,14 @@ def _read_labels(text):
     LabelSelector.parse(text).matches({"a": "1", "b": "x", "n": "9" * 63})
 
 
+def _read_fields(text):
+    _reads_back(lambda each: set(FieldSelector.parse(each).terms), _spell_terms)(text)
+
+
+def _spell_terms(terms):
+    return str(FieldSelector(tuple(terms)))
+
+
 def _read_quantity(text):
     assert parse_quantity(text) == parse_quantity(canonical_quantity(text))
 
@@ -262,7 +270,7 @@ PARSERS = {
     "json": Parser(_json, _read_json, DecodeError),
     "yaml": Parser(_texts(*inputs.YAML), _read_yaml, DecodeError),
     "label-selectors": Parser(_texts(*inputs.LABEL_SELECTORS), _read_labels),
-    "field-selectors": Parser(_texts(*inputs.FIELD_SELECTORS), _reads_back(FieldSelector.parse)),
+    "field-selectors": Parser(_texts(*inputs.FIELD_SELECTORS), _read_fields),
     "quantities": Parser(_texts("1.5Gi", "-100m", "12e6", "+.5E-3", "9Ei", "1n"), _read_quantity),
     "durations": Parser(
         _texts("1h30m", "-1.5us", "2562047h47m16s", "0"), _reads_back(duration_nanos, "{}ns".format)

@@ -27,6 +27,7 @@ _DIALLING = re.compile("proxy|exec|attach|portforward|/log|componentstatuses")
 _PLANNED = re.compile(
     "failed to create (typed|manager)|failed to convert new object|does not hold DeleteOptions"
     "|resourceVersion should not be set|strconv.Parse|Too large resource version"
+    "|target.(name|kind): "
 )
 
 

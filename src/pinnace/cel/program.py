@@ -17,6 +17,7 @@ from pinnace.cel.estimate import Sizes, estimate_cost
 from pinnace.cel.inference import TypeTooLarge
 from pinnace.cel.library.catalog import functions
 from pinnace.cel.literals import literal_issues
+from pinnace.cel.pacing import Budget
 from pinnace.cel.parser import parse
 from pinnace.cel.tree import Node
 from pinnace.cel.types import Type
@@ -24,18 +25,10 @@ from pinnace.cel.values import FUEL
 from pinnace.meta.text import byte_length
 
 CALL_LIMIT = 1_000_000  # for one evaluation
-REQUEST_BUDGET = 10_000_000  # for all the rules of one object, or of one policy binding
 
 _MAX_MESSAGE_BYTES = 5 * 1024
 _MAX_REMEMBERED_LENGTH = 2_000
 _remembered_parse = lru_cache(maxsize=512)(parse)  # definitions repeat their rules
-
-
-@dataclass(slots=True)
-class Budget:
-    """The cost that several evaluations may spend between them."""
-
-    left: int = REQUEST_BUDGET
 
 
 def one_line(result: Any) -> str:

@@ -15,7 +15,7 @@ from pinnace.crds.problems import Problem, Sort, report, unforgiven
 from pinnace.crds.pruning import Node, Pruner, fill_defaults
 from pinnace.crds.scale import check_scale, scaling_of
 from pinnace.crds.types import type_of_schema
-from pinnace.crds.validator import Checks, compile_checks, run
+from pinnace.crds.validator import Checks, compile_checks, judge
 from pinnace.meta import errors
 from pinnace.meta.fields import Errors, Field, FieldError
 from pinnace.meta.metadata import FOREGROUND_DELETION, ORPHAN
@@ -148,44 +148,58 @@ class CustomStrategy(Strategy):
         carry(obj, old | {"metadata": metadata}, *(obj.keys() | old.keys()) - {"status"})
 
     def validate(self, obj: Object, old: Object | None) -> Errors:
-        root, found = Field(obj), []
-        if problems := run(self._checks, obj):
-            problems = unforgiven(problems, self._schema, obj, old)
-            found += report(problems, Sort.VALUE, root) + report(problems, Sort.RESOURCE, root)
-            found += self._duplicates(problems, root, old)
-        if self._scale:
-            found += check_scale(self._scale, obj, whole=True)
-        return self._with_rules(found, obj, old)
+        return self._paced(self._whole_errors, obj, old)
 
     def validate_status(self, obj: Object, old: Object) -> Errors:
+        return self._paced(self._status_errors, obj, old)
+
+    def _paced(
+        self, by_schema: Callable[..., list[FieldError]], obj: Object, old: Object | None
+    ) -> Errors:
+        """What proves costly starts again off the loop, and the write waits for it."""
+        warn = self._warnings.append
+
+        def check(quickly: bool = False) -> list[FieldError]:
+            found = by_schema(obj, old, quickly)
+            if self._rules is None:
+                return found
+            if any(error.reason in _BLOCKS_RULES for error in found):
+                return [*found, _RULES_SKIPPED]
+            return found + self._rules(obj, old, warn, quickly)
+
+        try:
+            return check(quickly=True)
+        except Costly:
+            self._slow_checks.append(partial(in_background, check))
+            return ()
+
+    def _whole_errors(self, obj: Object, old: Object | None, quickly: bool) -> list[FieldError]:
+        root, found = Field(obj), []
+        if problems := judge(self._checks, obj, quickly):
+            problems = unforgiven(problems, self._schema, obj, old)
+            found += report(problems, Sort.VALUE, root) + report(problems, Sort.RESOURCE, root)
+            found += self._duplicates(problems, root, old, quickly)
+        if self._scale:
+            found += check_scale(self._scale, obj, whole=True)
+        return found
+
+    def _status_errors(self, obj: Object, old: Object, quickly: bool) -> list[FieldError]:
         status, found = Field(obj)["status"], []
-        if "status" in obj and (problems := run(self._status_checks, status.value)):
+        if "status" in obj and (problems := judge(self._status_checks, status.value, quickly)):
             problems = unforgiven(problems, self._status_schema, status.value, old.get("status"))
-            found += report(problems, Sort.VALUE, status) + self._duplicates(problems, status, old)
+            found += report(problems, Sort.VALUE, status)
+            found += self._duplicates(problems, status, old, quickly)
         if self._scale:
             found += check_scale(self._scale, obj, whole=False)
-        return self._with_rules(found, obj, old)
+        return found
 
     def _duplicates(
-        self, problems: list[Problem], at: Field, old: Object | None
+        self, problems: list[Problem], at: Field, old: Object | None, quickly: bool
     ) -> list[FieldError]:
         """An object that already has duplicates anywhere may have any."""
         found = report(problems, Sort.LIST, at)
-        if found and old and any(problem.sort is Sort.LIST for problem in run(self._checks, old)):
-            return []
-        return found
-
-    def _with_rules(self, found: list[FieldError], obj: Object, old: Object | None) -> Errors:
-        if self._rules is None:
-            return found
-        if any(error.reason in _BLOCKS_RULES for error in found):
-            return [*found, _RULES_SKIPPED]
-        check = partial(self._rules, obj, old, self._warnings.append)
-        try:
-            return found + check(quickly=True)
-        except Costly:
-            self._slow_checks.append(partial(in_background, check))
-            return found
+        before = judge(self._checks, old, quickly) if found and old else ()
+        return [] if any(problem.sort is Sort.LIST for problem in before) else found
 
     def warnings(self, obj: Object, old: Object | None) -> Iterable[str]:
         finalizers = obj["metadata"].get("finalizers")

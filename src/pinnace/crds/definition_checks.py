@@ -37,8 +37,9 @@ def per_version(spec: Field, member: str, shared_as: str = "") -> list[tuple[Fie
 def check_definition(crd: Object, old: Object | None) -> Iterator[FieldError]:
     root = Field(crd)
     spec, name = root["spec"], root["metadata"]["name"]
-    if not old and name and name.value != f"{spec['names']['plural'].text}.{spec['group'].text}":
-        yield name.invalid('must be spec.names.plural+"."+spec.group')
+    for given in () if old else (name, root["metadata"]["generateName"]):
+        if given and given.value != f"{spec['names']['plural'].text}.{spec['group'].text}":
+            yield given.invalid('must be spec.names.plural+"."+spec.group')
     yield from _check_group(spec["group"])
     yield from required(spec["scope"]) or one_of(spec["scope"], ("Cluster", "Namespaced"))
     yield from _check_versions(spec, old)
@@ -95,9 +96,9 @@ def _check_versions(spec: Field, old: Object | None) -> Iterator[FieldError]:
             yield from check_root_with_status(schema["openAPIV3Schema"])
     listed = [version["name"].text for version in versions]
     if len(set(listed)) < len(listed):
-        yield versions.invalid("must contain unique version names", listed)
+        yield versions.invalid("must contain unique version names")
     if sum(bool(version["storage"]) for version in versions) != 1:
-        yield versions.invalid("must have exactly one version marked as storage version", listed)
+        yield versions.invalid("must have exactly one version marked as storage version")
     if listed and listed[0]:
         yield from _joined(spec.child("version", listed[0]))
 
@@ -160,7 +161,7 @@ def _check_column(column: Field) -> Iterator[FieldError]:
 
 
 def _check_selectable(selectable: Field, schema: Object | None) -> Iterator[FieldError]:
-    if not schema:
+    if schema is None:
         own = "`version.schema.openAPIV3Schema` is not included"
         when = own if "versions" in selectable.path else "validations.schema is included"
         yield selectable.invalid(f"may only be set when {when}", "")
@@ -228,12 +229,13 @@ def _check_stored_versions(stored: Field, versions: Field) -> Iterator[FieldErro
     if not stored:
         yield stored.invalid("must have at least one stored version")
         return
+    unmatched = set(stored.value)
     for version in versions:
-        if version["storage"] and version["name"].value not in stored:
+        if version["storage"] and version["name"].value not in unmatched:
             yield stored.invalid(f"must have the storage version {version['name'].text}")
-    defined = {version["name"].value for version in versions}
+        unmatched.discard(version["name"].value)
     for version in stored:
-        if (name := version.value) not in defined:
+        if (name := version.value) in unmatched:
             yield version.invalid(
                 f"missing from spec.versions; {name} was previously a storage version, and must "
                 f"remain in spec.versions until a storage migration ensures no data remains "

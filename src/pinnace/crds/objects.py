@@ -55,8 +55,8 @@ class Objects:
 
     def _defaulted(self, obj: Object) -> Object:
         """Of a pruned object, which is changed."""
-        filled = fill_defaults(self.root(self._version_of(obj)), obj)
-        return self._pruned(obj) if filled else obj
+        added = fill_defaults(self.root(self._version_of(obj)), obj)
+        return self._pruned(obj) if added else obj  # which puts the new members in order
 
     def _refreshed(self, stored: Object) -> Object:
         """As the schema of its own version now has it."""

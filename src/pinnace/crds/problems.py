@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from itertools import islice
 from typing import Any
 
 from pinnace.crds.places import LIST_KEYS, LIST_TYPE
@@ -12,6 +13,8 @@ from pinnace.meta.fields import Errors, Field, FieldError
 from pinnace.meta.objects import Object
 
 Step = str | int | tuple[str]  # a declared member, an index, or a map's key
+
+_MOST_REPORTED = 500  # or an answer could be thousands of times the size of its request
 
 
 class Sort(Enum):
@@ -37,7 +40,16 @@ class Problem:
 
 def report(problems: list[Problem], sort: Sort, root: Field) -> list[FieldError]:
     chosen = [problem for problem in problems if problem.sort is sort]
-    return list(dict.fromkeys(_errors(chosen, root, []))) if chosen else []
+    errors = list(islice(_errors(chosen, root, []), _MOST_REPORTED + 1))
+    if len(errors) > _MOST_REPORTED:
+        errors[-1] = cut_short(root, "errors")
+    return list(dict.fromkeys(errors))
+
+
+def cut_short(field: Field, why: str) -> FieldError:
+    """Its reason is one that keeps the rules from running on values that were never checked."""
+    message = f"Too many: {why}, no further values will be checked"
+    return field.too_many(0, 0)._replace(message=message)
 
 
 def _errors(problems: list[Problem], root: Field, above: list[Step]) -> Iterator[FieldError]:

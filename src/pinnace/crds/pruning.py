@@ -10,6 +10,7 @@ from pinnace.codec import json
 from pinnace.codec.canonical import canonical
 from pinnace.codec.errors import DecodeError
 from pinnace.crds.places import EMBEDDED, PRESERVE, RESOURCE_MEMBERS
+from pinnace.meta import errors
 from pinnace.meta.fields import Field
 from pinnace.meta.objects import Object
 from pinnace.schema import facts
@@ -17,6 +18,7 @@ from pinnace.schema import facts
 OBJECT_META = "io.k8s.apimachinery.pkg.apis.meta.v1.ObjectMeta"
 
 _INT64 = 2**63
+_MOST_DEFAULT_BYTES = 3 * 1024 * 1024  # a long list multiplies the defaults of its items
 _SCALARS = frozenset({str, int, float, bool})
 
 
@@ -48,6 +50,10 @@ class Node:
     def defaulted(self) -> list[tuple[str, Node]]:
         declared = self.schema.get("properties", {}).items()
         return [(name, Node(schema)) for name, schema in declared if "default" in schema]
+
+    @cached_property
+    def default_bytes(self) -> int:
+        return len(json.dump(self.default))
 
     def fresh_default(self) -> Any:
         default = self.default
@@ -143,20 +149,21 @@ class Pruner:
         return field
 
 
-def fill_defaults(node: Node, value: Any) -> bool:
-    """Sets what is absent, or null and not nullable. Says whether to prune the value again."""
-    filled = False
+def fill_defaults(node: Node, value: Any, room: int = _MOST_DEFAULT_BYTES) -> int:
+    """Sets what is absent, or null and not nullable. Returns about how many bytes that added."""
+    added = 0
     children: Iterable[tuple[Any, Any]]
     step: Any
     if type(value) is dict:
         members, children = node.members, value.items()
         for name, child in node.defaulted:
             if name not in value:
-                value[name], filled = child.fresh_default(), True
+                value[name] = child.fresh_default()
+                added += len(name) + child.default_bytes
     elif "items" in node.schema:
         members, children = None, enumerate(value)
     else:
-        return False
+        return 0
     for step, inner in children:
         if type(inner) in _SCALARS:
             continue
@@ -165,7 +172,11 @@ def fill_defaults(node: Node, value: Any) -> bool:
             continue
         if inner is None and not found.nullable:
             inner = value[step] = found.fresh_default()
-            filled = True
+            added += found.default_bytes
+        if added > room:
+            break
         if type(inner) in (dict, list):
-            filled |= fill_defaults(found, inner)
-    return filled
+            added += fill_defaults(found, inner, room - added)
+    if added > room:
+        raise errors.too_large(f"its schema's defaults add over {_MOST_DEFAULT_BYTES} bytes")
+    return added

@@ -7,8 +7,8 @@ from contextlib import suppress
 from typing import Any, NoReturn
 
 from pinnace.cel.errors import BudgetExceeded, CompileError, CostExceeded, EvalError
-from pinnace.cel.pacing import QUICK_COST, Costly
-from pinnace.cel.program import Budget, Program, one_line
+from pinnace.cel.pacing import QUICK_COST, Budget, Costly
+from pinnace.cel.program import Program, one_line
 from pinnace.cel.types import Type
 from pinnace.cel.values import NONE, Optional
 from pinnace.crds.places import LIST_KEYS, LIST_TYPE, RULES
@@ -23,7 +23,7 @@ from pinnace.meta.text import quote
 Validate = Callable[..., list[FieldError]]
 _Trail = tuple["_Trail", Step] | None  # the steps to a value, made into a path only for an error
 
-_FAILURE_COST = 50  # for describing it, so that the budget bounds the number of errors too
+_FAILURE_COST = 50  # and one for each character, so that the budget bounds the answer too
 _NO_MORE = "no further validation rules will be run"
 
 
@@ -101,11 +101,11 @@ class _Rule:
         self._name: str = (rule.get("message") or rule["rule"]).strip()
         self.message: Program | None = None
         if rule.get("messageExpression"):
-          with suppress(CompileError):
-            self.message = compile_expression(rule, "messageExpression", subject, stored=True)
+            with suppress(CompileError):
+                self.message = compile_expression(rule, "messageExpression", subject, stored=True)
 
     def broke(self, run: _Run, trail: _Trail, error: EvalError | CostExceeded) -> None:
-        run.budget.left -= _FAILURE_COST
+        run.budget.left -= _FAILURE_COST + len(self._name) + len(str(error))
         field = _field_at(trail, self._schema.get("type", ""))
         if isinstance(error, BudgetExceeded):
             run.stop(field.invalid(str(error)))
@@ -119,11 +119,11 @@ class _Rule:
         run.errors.append(field.invalid(f"{detail} rule: {self._name}"))
 
     def failed(self, run: _Run, trail: _Trail, variables: Object) -> None:
-        run.budget.left -= _FAILURE_COST
         field = _field_at(trail, self._schema.get("type", ""))
         if path := self._rule.get("fieldPath"):
             field = field.child(resolve_field_path(self._schema, path)[0], field.value)
         message = self._message(run, field, variables)
+        run.budget.left -= _FAILURE_COST + len(message)
         steps = _steps(trail)
         if not self.is_transition and steps not in (["apiVersion"], ["kind"]):
             run.forgivable[len(run.errors)] = Problem(lambda *_: (), steps=steps)

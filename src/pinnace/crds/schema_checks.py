@@ -18,7 +18,7 @@ from pinnace.crds.places import (
 from pinnace.crds.problems import Sort, report
 from pinnace.crds.pruning import Node, Pruner
 from pinnace.crds.structural import UNSUPPORTED, require_type, structural_errors, unreadable
-from pinnace.crds.validator import compile_checks, run
+from pinnace.crds.validator import compile_checks, judge
 from pinnace.meta.fields import Field, FieldError
 from pinnace.meta.objects import Object
 from pinnace.meta.text import join_messages
@@ -205,7 +205,8 @@ def _check_default(place: Place) -> Iterator[FieldError]:
             return
         if any("metadata." not in path for path in pruner.unknown):
             yield default.invalid("must not have unknown fields")
-    problems = run(compile_checks(schema), default.value)
+    checks = compile_checks(schema | {EMBEDDED: True} if place.is_resource else schema)
+    problems = judge(checks, default.value)
     errors = report(problems, Sort.RESOURCE, default) or report(problems, Sort.VALUE, default)
     yield from errors
     if not errors and RULES.encode() in orjson.dumps(schema):
@@ -222,7 +223,7 @@ def _metadata_flaw(resource: Place, place: Place) -> str:
         obj = Pruner().prune(Node(bare), {"apiVersion": "validation/v1", "kind": "V"} | value)
     except DecodeError as error:
         return str(error)
-    errors = report(run(compile_checks(bare), obj), Sort.RESOURCE, Field(obj))
+    errors = report(judge(compile_checks(bare), obj), Sort.RESOURCE, Field(obj))
     return join_messages(map(str, errors)) if errors else ""
 
 

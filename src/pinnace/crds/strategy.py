@@ -22,6 +22,7 @@ from pinnace.registry.strategy import Strategy
 class DefinitionStrategy(Strategy):
     unconditional_update = False
     standard_finalizers = False
+    rechecks_prefix = False
     generation_follows = ("spec",)
 
     def parts(self) -> dict[str, Part]:
@@ -35,7 +36,9 @@ class DefinitionStrategy(Strategy):
         if kind := names["kind"]:
             names.setdefault("singular", kind.lower())
             names.setdefault("listKind", f"{kind}List")
-        spec.setdefault("conversion", {"strategy": "None"})
+        conversion = spec.setdefault("conversion", {"strategy": "None"})
+        if conversion.get("webhook") == {"conversionReviewVersions": None}:
+            del conversion["webhook"]
         if (service := dig(spec, "conversion", "webhook", "clientConfig", "service")) is not None:
             service.setdefault("port", 443)
         if not obj["status"]["storedVersions"]:

@@ -5,13 +5,16 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable, Iterator
+from contextvars import ContextVar
 from types import NoneType
 from typing import Any
 
+from pinnace.cel.library.regex import compile_pattern
+from pinnace.cel.pacing import QUICK_COST, Budget, Costly
 from pinnace.crds.embedded import check_embedded
-from pinnace.crds.formats import format_test, matches
+from pinnace.crds.formats import format_test
 from pinnace.crds.places import EMBEDDED, INT_OR_STRING, LIST_KEYS, LIST_TYPE
-from pinnace.crds.problems import Problem, Sort, Step, key_of
+from pinnace.crds.problems import Problem, Sort, Step, cut_short, key_of
 from pinnace.meta.fields import Field, FieldError
 from pinnace.meta.objects import Object
 from pinnace.meta.text import quote, show
@@ -27,9 +30,26 @@ _TYPE_NAMES = {
 _PRESENT = [kind for kind in _TYPE_NAMES if kind is not NoneType]
 _NO_CHECKS: Checks = {kind: [] for kind in _TYPE_NAMES}
 _LARGEST_EXACT = 2**53 - 1
+_MOST_PROBLEMS = 10_000  # kept for one list or map, until ratcheting has forgiven what it may
+_pattern_budget: ContextVar[Budget] = ContextVar("pattern_budget")
 
 
-def run(checks: Checks, value: Any) -> list[Problem]:
+def judge(checks: Checks, value: Any, quickly: bool = False) -> list[Problem]:
+    """With `quickly` it raises Costly rather than spend more than a moment on patterns."""
+    _pattern_budget.set(Budget(QUICK_COST) if quickly else Budget())
+    try:
+        return _run(checks, value)
+    except Costly:
+        if quickly:
+            raise
+        return _given_up("patterns to match within the cost budget")
+
+
+def _given_up(why: str) -> list[Problem]:
+    return _failure(lambda field: cut_short(field, why))
+
+
+def _run(checks: Checks, value: Any) -> list[Problem]:
     return [problem for check in checks[type(value)] for problem in check(value) or ()]
 
 
@@ -117,6 +137,14 @@ def _enum_check(choices: list[Any], kind: type) -> Check:
     return check
 
 
+def _matches(source: str, text: str) -> bool:
+    pattern, budget = compile_pattern(source), _pattern_budget.get()
+    budget.left -= pattern.cost(text)
+    if budget.left < 0:
+        raise Costly
+    return pattern.matches(text)
+
+
 def _string_checks(schema: Object) -> Iterator[Check]:
     longest, shortest = schema.get("maxLength", math.inf), schema.get("minLength", 0)
     pattern, form = schema.get("pattern"), schema.get("format", "")
@@ -126,7 +154,7 @@ def _string_checks(schema: Object) -> Iterator[Check]:
             return _failure(lambda field: field.too_long(longest))
         if len(text) < shortest:
             return _should(text, f"be at least {shortest} chars long")
-        if pattern and not matches(pattern, text):
+        if pattern and not _matches(pattern, text):
             return _should(text, f"match '{pattern}'")
         return None
 
@@ -190,6 +218,8 @@ def _list_checks(schema: Object) -> Iterator[Check]:
             for check in checks[type(item)]:
                 if problems := check(item):
                     found += _inside(index, problems)
+                    if len(found) > _MOST_PROBLEMS:
+                        return found + _given_up("errors")
         return found
 
     if "items" in schema:
@@ -218,7 +248,7 @@ def _duplicates(items: list[Any]) -> list[Problem]:
     for index, item in enumerate(items):
         identity = repr(item)
         seen[identity] = seen.get(identity, 0) + 1
-        if seen[identity] == 2:
+        if seen[identity] == 2 and len(found) < _MOST_PROBLEMS:
             found += _inside(index, _failure(operator.methodcaller("duplicate", item), Sort.LIST))
     return found
 
@@ -247,14 +277,20 @@ def _object_checks(schema: Object) -> Iterator[Check]:
             for check in members[name][type(member)]:
                 if problems := check(member):
                     found += _inside(name if name in members.declared else (name,), problems)
+                    if len(found) > _MOST_PROBLEMS and name not in members.declared:
+                        return found + _given_up("errors")
         for name in required:
             if name not in value:
                 found += _missing(name)
         return found
 
+    def unexpected(value: Object) -> list[Problem]:
+        names = [name for name in value if name not in members.declared]
+        return list(map(_unexpected, names[:_MOST_PROBLEMS]))
+
     yield from _size_checks(schema, "Properties")
     if schema.get("additionalProperties") is False:
-        yield lambda value: [_unexpected(name) for name in value if name not in members.declared]
+        yield unexpected
     if not schema.keys().isdisjoint(("properties", "additionalProperties", "required")):
         yield each_member
     if EMBEDDED in schema:
@@ -286,12 +322,12 @@ def _junctor_checks(schema: Object) -> Iterator[Check]:
         yield _all_check([compile_checks(branch) for branch in schema["allOf"]])
     if "not" in schema:
         unwanted, demand = compile_checks(schema["not"]), "not validate the schema (not)"
-        yield lambda value: None if run(unwanted, value) else [_junctor_failure(demand)]
+        yield lambda value: None if _run(unwanted, value) else [_junctor_failure(demand)]
 
 
 def _all_check(branches: list[Checks]) -> Check:
     def check(value: Any) -> list[Problem] | None:
-        results = [run(branch, value) for branch in branches]
+        results = [_run(branch, value) for branch in branches]
         if not any(results):
             return None
         none = ". None validated" if all(results) else ""
@@ -308,7 +344,7 @@ def _choice_check(schemas: list[Object], only_one: bool) -> Check:
     def check(value: Any) -> list[Problem] | None:
         if not only_one and any(not branch[type(value)] for branch in branches):
             return None
-        results = [run(branch, value) for branch in branches]
+        results = [_run(branch, value) for branch in branches]
         passed = results.count([])
         if passed == 1 or (passed and not only_one):
             return None

@@ -40,5 +40,7 @@ SEEDS = [
                 "schema": {"openAPIV3Schema": {
                     "type": "object", "properties": {"size": {"type": "string"}}}}}],
             "conversion": {"strategy": "None"}},
-    }, skip=[f"{SCHEMA}.*.*"], settled=is_established),  # schemas have cases of their own
+    # Schemas have cases of their own. Where `items` is a string, the reference drops it and yet
+    # raises the generation.
+    }, skip=[f"{SCHEMA}.*.*", f"{SCHEMA}.items"], settled=is_established),
 ]

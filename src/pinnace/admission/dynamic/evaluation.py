@@ -9,8 +9,8 @@ from pinnace.admission.dynamic import metrics
 from pinnace.admission.dynamic.request import View
 from pinnace.cel.errors import BudgetExceeded, CompileError, CostExceeded, EvalError
 from pinnace.cel.library.authorizer import Authorizer, Question, ResourceCheck, Undecided, Verdict
-from pinnace.cel.pacing import QUICK_COST, in_background
-from pinnace.cel.program import Budget, Program
+from pinnace.cel.pacing import QUICK_COST, Budget, in_background
+from pinnace.cel.program import Program
 from pinnace.cel.types import Type
 from pinnace.kinds.admissionregistration.expressions import CONDITION, Scope
 from pinnace.meta.objects import Object

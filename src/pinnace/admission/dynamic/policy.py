@@ -7,7 +7,8 @@ from pinnace.admission.dynamic.evaluation import Evaluation, Expression, match_c
 from pinnace.admission.dynamic.matching import is_namespace, namespace_of
 from pinnace.admission.dynamic.request import View
 from pinnace.cel.errors import BudgetExceeded, EvalError
-from pinnace.cel.program import REQUEST_BUDGET, one_line
+from pinnace.cel.pacing import REQUEST_BUDGET
+from pinnace.cel.program import one_line
 from pinnace.cel.types import DYN, Type
 from pinnace.cel.values import type_name
 from pinnace.kinds.admissionregistration.expressions import (
