@@ -1,48 +1,81 @@
 """The built-in controllers end up where the real controller manager does."""
 
-import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 
+from pinnace.server.options.cluster import CONTROLLERS
+from pinnace.testing import Server
 from tests.cases._machinery import (
     CLUSTER_ROLES,
     CONFIGMAPS,
+    CRDS,
     NAMESPACES,
     PODS,
     SECRETS,
     config_map,
-    crd_path,
     given,
-    install,
     merge,
     names,
     pick,
     pod,
     secret,
-    widget,
 )
 from tests.cases._objects import CLAIMS, CORE, VOLUMES, claim, set_status, sized_pod, volume
 from tests.support import cluster
 from tests.support.api import Api
 from tests.support.compare import assert_same_answers
-from tests.support.places import needs_reference
+from tests.support.places import REFERENCE_BIN, needs_reference
+from tests.testing.things import widget, widgets
 
 pytestmark = [needs_reference, pytest.mark.xdist_group("builtin-controllers")]
+WIDGETS = "/apis/example.com/v1/namespaces/{ns}/widgets"
 HOLD = ["example.com/hold"]
 RELEASE = {"metadata": {"finalizers": None}}
 
 
+def until(api, label, holds):
+    api.until(label, holds, 120)  # the real controller manager may still be starting
+
+
+def define_widgets(server):
+    api = Api(server, "definitions")
+    given(api, CRDS, widgets())
+    until(api, "served", lambda: api.get(WIDGETS).code == 200)
+
+
 @pytest.fixture(scope="module")
 def managed_reference():
-    with cluster.start("reference", controllers=True) as server:
+    with cluster.start("reference") as server:
+        define_widgets(server)  # the real collector looks for new kinds only every 30 s
+        server.spawn("controller-manager", [
+            REFERENCE_BIN / "kube-controller-manager", f"--kubeconfig={server.folder}/kubeconfig",
+            f"--controllers={','.join(CONTROLLERS)}", f"--root-ca-file={server.folder}/ca.crt",
+            "--secure-port=0", "--leader-elect=false", "--kube-api-qps=500", "--kube-api-burst=500",
+        ])  # fmt: skip
         yield server
 
 
 @pytest.fixture(scope="module")
 def up():
     with cluster.start("pinnace", ["--controllers=*"]) as server:
+        define_widgets(server)
         yield server
         assert "Traceback" not in server.log()
+
+
+@pytest.fixture(scope="module")
+def comparisons(managed_reference, up):
+    """All at once, since most of their time is the real controllers' pauses."""
+
+    def once_furnished(case, api):
+        until(api, "furnished", lambda: "data" in read(api, f"{CONFIGMAPS}/kube-root-ca.crt"))
+        case(api)
+
+    compare = partial(assert_same_answers, managed_reference, up)
+    with ThreadPoolExecutor(len(CASES)) as pool:
+        yield {n: pool.submit(compare, n, partial(once_furnished, c)) for n, c in CASES.items()}
 
 
 def owned_by(*owners, block=False):
@@ -65,11 +98,11 @@ def read(api, path):
 
 def until_gone(api, *paths):
     for path in paths:
-        api.until(f"{path} is gone", lambda p=path: api.get(p, record=False).code == 404, 90)
+        until(api, f"{path} is gone", lambda p=path: api.get(p, record=False).code == 404)
 
 
 def until_deleting(api, path):
-    api.until(f"{path} is going", lambda: "deletionTimestamp" in read(api, path)["metadata"], 90)
+    until(api, f"{path} is going", lambda: "deletionTimestamp" in read(api, path)["metadata"])
 
 
 def case_background_deletion(api):
@@ -83,7 +116,7 @@ def case_background_deletion(api):
     api.delete(f"{CONFIGMAPS}/first")
     until_gone(api, f"{CONFIGMAPS}/grandchild", f"{CONFIGMAPS}/of-another-uid")
     shared = f"{CONFIGMAPS}/shared"
-    api.until("one owner", lambda: len(read(api, shared)["metadata"]["ownerReferences"]) == 1)
+    until(api, "one owner", lambda: len(read(api, shared)["metadata"]["ownerReferences"]) == 1)
     api.get(CONFIGMAPS, keep=names)
 
 
@@ -117,13 +150,14 @@ def case_a_cycle_goes_in_the_foreground(api):
 
 
 def case_custom_owners(api):
-    widgets = install(api)
-    child(api, "child", given(api, widgets, widget(api, "owner")))
-    api.delete(f"{widgets}/owner")
-    until_gone(api, f"{CONFIGMAPS}/child")
-    child(api, "left", given(api, widgets, widget(api, "other")))
-    time.sleep(1)  # for the real collector to hear of it
-    api.delete(crd_path(api), record=False)
+    child(api, "left", given(api, WIDGETS, widget("other")))
+    child(api, "child", given(api, WIDGETS, widget("owner")))
+    owned = widget("owned")
+    owned["metadata"]["ownerReferences"] = owned_by(read(api, f"{CONFIGMAPS}/child"))
+    given(api, WIDGETS, owned)
+    api.delete(f"{WIDGETS}/owner")
+    until_gone(api, f"{CONFIGMAPS}/child", f"{WIDGETS}/owned")
+    api.delete(f"{CRDS}/widgets.example.com", record=False)
     until_gone(api, f"{CONFIGMAPS}/left")
 
 
@@ -132,7 +166,11 @@ def case_namespace_deletion(api):
     given(api, SECRETS, secret("plain"))
     given(api, CONFIGMAPS, config_map("held", finalizers=HOLD))
     api.delete(path, keep=pick("status"))
-    api.until("it reports", lambda: "conditions" in read(api, path)["status"], 90)
+
+    def troubles():
+        return [c for c in read(api, path)["status"].get("conditions", ()) if c["status"] == "True"]
+
+    until(api, "it reports", lambda: len(troubles()) == 2)
     api.get(path, keep=pick("status", "spec"))
     api.get(SECRETS, keep=names)
     merge(api, f"{CONFIGMAPS}/held", RELEASE, record=False)
@@ -141,10 +179,10 @@ def case_namespace_deletion(api):
 
 def case_a_namespace_is_furnished_again(api):
     for path in (f"{CORE}/serviceaccounts/default", f"{CONFIGMAPS}/kube-root-ca.crt"):
-        api.until("it is there", lambda p=path: api.delete(p, record=False).code == 200, 90)
-        api.until("it is back", lambda p=path: api.get(p, record=False).code == 200)
+        until(api, "it is there", lambda p=path: api.delete(p, record=False).code == 200)
+        until(api, "it is back", lambda p=path: api.get(p, record=False).code == 200)
     merge(api, path, {"data": {"ca.crt": "changed", "more": "x"}}, record=False)
-    api.until("it is mended", lambda: list(read(api, path)["data"]) == ["ca.crt"])
+    until(api, "it is mended", lambda: list(read(api, path)["data"]) == ["ca.crt"])
     api.note("certificate", read(api, path)["data"]["ca.crt"].startswith("-----BEGIN CERT"))
 
 
@@ -152,11 +190,13 @@ def case_role_aggregation(api):
     rule = {"verbs": ["get"], "apiGroups": [api.ns], "resources": ["things"]}
     labels = {"rbac.authorization.k8s.io/aggregate-to-view": "true"}
     given(api, CLUSTER_ROLES, {"metadata": {"name": api.ns, "labels": labels}, "rules": [rule]})
-    api.until(
-        "admin has it", lambda: rule in (read(api, f"{CLUSTER_ROLES}/admin")["rules"] or ()), 90
+    until(
+        api,
+        "admin has it",
+        lambda: rule in (read(api, f"{CLUSTER_ROLES}/admin")["rules"] or ()),
     )
     api.delete(f"{CLUSTER_ROLES}/{api.ns}")
-    api.until("and loses it", lambda: rule not in read(api, f"{CLUSTER_ROLES}/admin")["rules"])
+    until(api, "and loses it", lambda: rule not in read(api, f"{CLUSTER_ROLES}/admin")["rules"])
     api.get(f"{CLUSTER_ROLES}/view", keep=pick("rules", "metadata.managedFields"))
 
 
@@ -172,14 +212,20 @@ def case_quota_usage(api):
     given(api, f"{CORE}/resourcequotas", {"metadata": {"name": "quota"}, "spec": {"hard": hard}})
 
     def until_used(pods):
-        api.until(
+        until(
+            api,
             f"{pods} used",
             lambda: read(api, path)["status"].get("used", {}).get("pods") == pods,
-            90,
         )
         api.get(path, keep=pick("status"))
 
     until_used("1")
+    huge = sized_pod("huge", requests={"cpu": "2"})
+    until(
+        api,
+        "enforced",
+        lambda: b"exceeded" in api.post(f"{PODS}?dryRun=All", huge, record=False).raw,
+    )
     api.post(PODS, sized_pod("second", requests={"cpu": "500m"}), keep=pick("kind"))
     until_used("2")
     api.post(PODS, sized_pod("third", requests={"cpu": "1m"}))
@@ -205,8 +251,16 @@ CASES = {name: case for name, case in globals().items() if name.startswith("case
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_case(managed_reference, up, name):
-    assert_same_answers(managed_reference, up, name, CASES[name])
+def test_case(comparisons, name):
+    comparisons[name].result()
+
+
+def test_they_are_off_in_serve_and_each_has_a_switch(api):
+    for path in ("serviceaccounts/default", "configmaps/kube-root-ca.crt"):
+        assert api.get(f"{NAMESPACES}/default/{path}").code == 404
+    with Server("--controllers=-serviceaccount") as kube:
+        kube.wait("configmaps", "kube-root-ca.crt", timeout=60)
+        assert kube.list("serviceaccounts") == []
 
 
 def test_a_bound_volume_stays(up):
@@ -227,12 +281,12 @@ def test_one_replica_leads_and_another_takes_over():
     with cluster.start("pinnace-etcd", flags) as first:
         lease = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/pinnace-serviceaccount"
         leading = Api(first, "first")
-        leading.until("it leads", lambda: leading.get(lease).code == 200)
+        until(leading, "it leads", lambda: leading.get(lease).code == 200)
         with cluster.start("pinnace-etcd", flags, beside=first) as second:
             api = Api(second, "second")
             assert "Leading" not in second.log()
             first.processes["server"].terminate()
-            api.until("taken over", lambda: read(api, lease)["spec"]["leaseTransitions"] == 1, 30)
+            until(api, "taken over", lambda: read(api, lease)["spec"]["leaseTransitions"] == 1)
             account = f"{CORE}/serviceaccounts/default"
             assert api.delete(account).code == 200
-            api.until("it is back", lambda: api.get(account).code == 200)
+            until(api, "it is back", lambda: api.get(account).code == 200)

@@ -1,10 +1,11 @@
 """Each client works with its default configuration. They are imported late to spare other tests."""
 
+import asyncio
 import subprocess
 
 import pytest
 
-from tests.support.places import REFERENCE_BIN, needs_reference
+from tests.support.places import REFERENCE_BIN, ROOT, needs_reference
 from tests.testing.things import config_map, names, widget, widgets
 
 pytestmark = pytest.mark.xdist_group("clients")
@@ -91,8 +92,6 @@ async def test_lightkube(kube):
 
 
 async def test_kopf(kube):
-    import asyncio
-
     import kopf
 
     registry, stop, deleted = kopf.OperatorRegistry(), asyncio.Event(), []
@@ -126,6 +125,38 @@ def test_the_default_can_be_another_user(kube):
     with kube.as_default("alice"):
         assert users() == {"alice"}
     assert users() == {"admin"}
+
+
+def test_the_first_example_in_the_manual(kube):
+    page = (ROOT / "docs" / "testing.md").read_text()
+    exec(page.partition("```python")[2].partition("```")[0], example := {})
+    example["test_a_conflict_reaches_my_code"](kube)
+
+
+async def test_kopf_as_a_webhook(kube):
+    import kopf
+
+    registry, settings, stop = kopf.OperatorRegistry(), kopf.OperatorSettings(), asyncio.Event()
+    files = kube.webhooks.certificate
+    settings.admission.managed = "auto.kopf.dev"
+    settings.admission.server = kopf.WebhookServer(
+        addr="127.0.0.1", certfile=files.cert_file, pkeyfile=files.key_file, cafile=files.ca_file
+    )
+    kopf.on.login(registry=registry)(kopf.login_with_kubeconfig)
+    kopf.on.mutate("widgets", registry=registry, id="size")(
+        lambda patch, **_: patch.spec.update(size=7)
+    )
+    kube.apply(widgets())
+    options = {"clusterwide": True, "standalone": True, "stop_flag": stop}
+    running = asyncio.create_task(kopf.operator(registry=registry, settings=settings, **options))
+    try:
+        configuration = "mutatingwebhookconfigurations", "auto.kopf.dev"
+        await kube.wait_async(*configuration, lambda found: found["webhooks"], timeout=60)
+        [stored] = await asyncio.to_thread(kube.apply, widget("w", size=1))
+    finally:
+        stop.set()
+        await running
+    assert stored["spec"] == {"size": 7}
 
 
 @needs_reference

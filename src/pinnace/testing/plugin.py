@@ -58,9 +58,13 @@ def pytest_runtest_makereport(
     item: pytest.Item,
 ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
     report = yield
-    if report.failed and (server := item.stash.get(_SERVER, None)) and server.is_running:
-        from pinnace.testing import record
+    if report.failed and (server := item.stash.get(_SERVER, None)):
+        from pinnace.testing import ServerError, record
 
-        if requests := server.requests():
-            report.sections.append(("Requests to kube", record.report(requests)))
+        try:
+            shown = record.report(server.requests())
+        except ServerError as error:
+            shown = str(error)
+        if shown:
+            report.sections.append(("Requests to kube", shown))
     return report

@@ -70,10 +70,8 @@ class Server(Objects):
         __tracebackhide__ = True
         if self._run:
             raise ServerError("the server has already been started")
-        chosen = any(flag.partition("=")[0] == "--controllers" for flag in self.flags)
-        defaults = ["--allow-privileged", *([] if chosen else ["--controllers=*"])]
         with ExitStack() as closing:
-            process = Process([*defaults, *self.flags])
+            process = Process(["--allow-privileged", *self.flags])
             closing.callback(process.stop)
             connection = Connection(process)
             closing.callback(connection.close)

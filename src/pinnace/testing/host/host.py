@@ -12,6 +12,7 @@ from pinnace.endpoints.exchange import Answer, Exchange
 from pinnace.meta import errors
 from pinnace.meta.objects import Object
 from pinnace.registry.user import MASTERS
+from pinnace.server.options.controllers_on import turn_controllers_on
 from pinnace.server.options.parser import Options
 from pinnace.server.server import Server
 from pinnace.storage.collection import Collection
@@ -29,6 +30,7 @@ _QUIET_TURNS = 10  # of the loop, in which whatever a change has woken gets to i
 
 class Host(Server):
     def __init__(self, options: Options) -> None:
+        turn_controllers_on(options)
         super().__init__(options)
         self._traffic, self._faults = Traffic(), Faults()
         self.outermost, self.innermost = self._traffic.follow, self._faults.inject
