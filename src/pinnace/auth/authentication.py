@@ -99,12 +99,12 @@ class Authentication:
             return any(ca.vouches_for(connection.certificates) for ca in cas)
 
         now = clock.now()
-        user, expires = subject_of(connection)
+        if subject_of not in connection.cache:
+            connection.cache[subject_of] = subject_of(connection)
+        user, expires = connection.cache[subject_of]
         _CERTIFICATE_EXPIRY.observe(expires - now)
         return _Peer(
-            authenticated(user)
-            if now <= expires and user.name and vouched(self.client_cas)
-            else None,
+            user if now <= expires and user.name and vouched(self.client_cas) else None,
             now <= expires and vouched(self.front_proxy.cas) and self.front_proxy.allows(user.name),
             min(now + _RECHECK_SECONDS, expires),
         )

@@ -3,7 +3,7 @@
 from hashlib import sha256
 from ssl import cert_time_to_seconds
 
-from pinnace.auth.login import CREDENTIAL_ID
+from pinnace.auth.login import CREDENTIAL_ID, authenticated
 from pinnace.registry.user import User
 from pinnace.transport.http import Connection
 
@@ -23,4 +23,4 @@ def subject_of(connection: Connection) -> tuple[User, float]:
     user = User(
         names[-1] if clear else "", "".join(uids), tuple(groups), {CREDENTIAL_ID: [credential]}
     )
-    return user, cert_time_to_seconds(connection.leaf["notAfter"])
+    return authenticated(user), cert_time_to_seconds(connection.leaf["notAfter"])

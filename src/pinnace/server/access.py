@@ -72,9 +72,6 @@ class Access:
             keys=config_maps.KEYS,
         )
 
-    async def close(self) -> None:
-        pass
-
     async def _follow(self, flag: str, path: Path, configure: Callable[[bytes], None]) -> None:
         seen = self._stamps[path]
         while True:

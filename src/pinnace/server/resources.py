@@ -1,9 +1,10 @@
 """Puts the built-in resources in a registry's table."""
 
 from pinnace.kinds.catalog import strategy_for
+from pinnace.meta import log
 from pinnace.meta.objects import join_api_version
 from pinnace.registry.registry import Registry
-from pinnace.registry.resource import Resource
+from pinnace.registry.resource import Resource, ResourceTable
 from pinnace.server.options.flag import Pairs
 from pinnace.server.releases import Release, path_of
 from pinnace.server.runtime_config import turned_on
@@ -30,3 +31,19 @@ def install_built_in(registry: Registry, release: Release, runtime_config: Pairs
     }
     registry.resources.unserved += [each for path, each in resources.items() if path not in served]
     registry.resources.replace([], [each for path, each in resources.items() if path in served])
+
+
+def log_group_versions(table: ResourceTable) -> None:
+    """Those that are served now, and each that a definition adds later."""
+    known: set[tuple[str, str]] = set()
+
+    def log_new() -> None:
+        nonlocal known
+        served = table.group_versions()
+        for group, version in served:
+            if (group, version) not in known:
+                log.info(f"Adding GroupVersion {group} {version} to ResourceManager")
+        known = set(served)
+
+    log_new()
+    table.on_change(log_new)
