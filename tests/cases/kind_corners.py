@@ -3,6 +3,7 @@
 from base64 import b64decode
 
 from tests.cases._objects import (
+    APPS,
     AUTHENTICATION,
     BATCH,
     CLAIMS,
@@ -30,7 +31,9 @@ from tests.cases._objects import (
     signing_request,
     sized_pod,
     table,
+    template,
     temporary,
+    workload,
 )
 from tests.cases._wording import creates, updates, worded
 
@@ -113,6 +116,18 @@ def case_node_rows_and_selection(api):
             set_status(api, path, status, record=False)
             table(api, path)
         worded(api, api.get(f"{NODES}?fieldSelector=metadata.namespace=", keep=code_only))
+
+
+def case_a_node_with_no_swap(api):
+    body = named(api.ns, status={"nodeInfo": {"swap": {"capacity": 1}}})
+    creates(api, NODES, body, {}, {"status.nodeInfo.swap.capacity": 0})
+
+
+def case_a_daemon_set_warns_again_only_of_a_new_template(api):
+    body = workload(template=template(nodeSelector={"beta.kubernetes.io/os": "linux"}))
+    worded(api, api.post(f"{APPS}/daemonsets", body, keep=code_only))
+    changes = {"minReadySeconds": 5}, {"template.metadata.labels.a": "b"}
+    updates(api, f"{APPS}/daemonsets/web", *changes, under="spec")
 
 
 def case_autoscaler_readings_that_lack_an_amount(api):

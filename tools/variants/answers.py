@@ -58,7 +58,7 @@ def _add_leaves(lines: set[str], value: Any, path: str) -> None:
                 _add_leaves(lines, shown, f"{path}.{name}")
     elif isinstance(value, list) and value:
         for index, item in enumerate(value):
-            step = index
+            step: int | str = index
             if path.endswith(".managedFields"):
                 step = f"{item.get('manager')}/{item.get('subresource', '')}"
             elif path.endswith(("resourceRules", "nonResourceRules")):

@@ -47,7 +47,8 @@ def variants_of(seed: Seed) -> list[Variant]:
         selections = [] if seed.only else [Edit(path, "matches") for path in _selectors(of)]
         by_verb |= {"apply": [], "table": [], "select": selections, "delete": []}
     found = (Variant(verb, edit) for verb, each in by_verb.items() for edit in (UNCHANGED, *each))
-    return list({str(variant): variant for variant in found}.values())
+    distinct = {str(variant): variant for variant in found}
+    return [variant for name, variant in distinct.items() if name not in seed.unlike]
 
 
 def _selectors(of: Type, path: Path = ()) -> Iterator[Path]:

@@ -25,6 +25,7 @@ class Seed:
     pending: Object = field(default_factory=dict)  # top-level members that every update also sets
     only: Sequence[str] = ()  # dotted paths to vary, where another seed covers the rest
     skip: Sequence[str] = ()  # dotted paths not to vary; `*` is any one step
+    unlike: Sequence[str] = ()  # variants left out, as the servers are known to differ on them
     needs: Sequence["Seed"] = ()  # created first, each with its status
     namespace_labels: Mapping[str, str] = field(default_factory=dict)
     facets: Mapping[str, str] = field(default_factory=dict)  # subresource: the path varied there

@@ -15,12 +15,16 @@ HOOK = {"name": "check.example.com", "sideEffects": "None", "admissionReviewVers
         "clientConfig": {"url": "https://127.0.0.1:1/check"}}
 MATCH = {"resourceRules": [RULE | {"resourceNames": ["one"]}], "excludeResourceRules": [RULE],
          "objectSelector": SELECTOR}
+# It changes nothing, yet the reference raises the generation: to Go, empty is not nil.
+EMPTY_BUNDLE = ['update: webhooks.0.clientConfig.caBundle set ""']
 
 SEEDS = [
     Seed(VERSION, "ValidatingWebhookConfiguration", {"webhooks": [HOOK | {
-        "rules": [RULE], "namespaceSelector": SELECTOR, "matchConditions": CONDITIONS}]}),
+        "rules": [RULE], "namespaceSelector": SELECTOR, "matchConditions": CONDITIONS}]},
+         unlike=EMPTY_BUNDLE),
     Seed(VERSION, "MutatingWebhookConfiguration", {"webhooks": [HOOK | {"clientConfig": {
-        "service": {"namespace": "none", "name": "none", "path": "/a/b"}}}]}),
+        "service": {"namespace": "none", "name": "none", "path": "/a/b"}}}]},
+         unlike=EMPTY_BUNDLE),
     Seed(VERSION, "ValidatingAdmissionPolicy", {"spec": {
         "paramKind": {"apiVersion": "v1", "kind": "ConfigMap"},
         "matchConstraints": MATCH, "matchConditions": CONDITIONS,

@@ -59,7 +59,5 @@ SEEDS = [
     Seed("autoscaling/v1", KIND, {"spec": SPEC, "metadata": {"annotations": {
         f"autoscaling.alpha.kubernetes.io/{name}": json.dumps(value)
         for name, value in ANNOTATIONS.items()
-    }}}, "annotated", only=["metadata.annotations", "spec", "status"],
-         # Its row is made from the v1 form, in which a reading with no average has one of 0.
-         skip=["status.currentCPUUtilizationPercentage"]),
+    }}}, "annotated", only=["metadata.annotations", "spec", "status"]),
 ]

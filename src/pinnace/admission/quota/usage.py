@@ -47,7 +47,7 @@ class Meter:
 
 def _selected(scope: Object, names: Iterable[str | None]) -> bool:
     """By a scope that takes values: whether any of the object's names is selected."""
-    given, operator = {name for name in names if name}, scope["operator"]
+    given, operator = {name for name in names if name}, str(scope["operator"])
     if operator in ("Exists", "DoesNotExist"):
         return bool(given) == (operator == "Exists")
     values = set(scope.get("values", ()))
@@ -82,11 +82,11 @@ class _PodMeter(Meter):
         return used | {f"limits.{name}": limits[name] for name in COMPUTE if name in limits}
 
     def in_scope(self, pod: Object, scope: Object) -> bool:
-        spec, name = pod["spec"], scope["scopeName"]
+        spec, name = pod["spec"], str(scope["scopeName"])
         if name in ("Terminating", "NotTerminating"):
             return ("activeDeadlineSeconds" in spec) == (name == "Terminating")
         if name in ("BestEffort", "NotBestEffort"):
-            qos = pod["status"].get("qosClass") or sizing.qos_class(spec)
+            qos: str = pod["status"].get("qosClass") or sizing.qos_class(spec)
             return (qos == "BestEffort") == (name == "BestEffort")
         if name == "CrossNamespacePodAffinity":
             terms = pod_terms(Field(spec.get("affinity")))

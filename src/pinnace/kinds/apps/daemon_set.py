@@ -78,6 +78,9 @@ class DaemonSetStrategy(Workload):
         if old is not None:
             yield from immutable(selector, old["spec"]["selector"])
 
+    def warns_again(self, daemon_set: Object, old: Object) -> bool:
+        return _template_generation(daemon_set) != _template_generation(old)
+
     def prepare_status(self, daemon_set: Object, old: Object) -> None:
         super().prepare_status(daemon_set, old)
         _set_template_generation(daemon_set, _template_generation(old))

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from pinnace.kinds.core.claims import claim_spec_warnings, default_claim, validate_claim_spec
 from pinnace.kinds.core.pods.replicas import READY, Replicated
+from pinnace.kinds.core.pods.shares import at_most_all, magnitude, validate_share
 from pinnace.kinds.core.pods.workload import CONTAINERS, counts_not_negative
 from pinnace.meta import names
 from pinnace.meta.checks import named, not_negative, one_of
@@ -12,6 +13,7 @@ from pinnace.meta.objects import Object, dig
 from pinnace.registry.columns import AGE, NAME
 
 _RETENTION = "persistentVolumeClaimRetentionPolicy"
+_UNAVAILABLE_GATE = "MaxUnavailableStatefulSet"
 _FIXED = ("selector", "volumeClaimTemplates", "serviceName", "podManagementPolicy")
 
 
@@ -32,6 +34,8 @@ class StatefulSetStrategy(Replicated):
             strategy.setdefault("rollingUpdate", {})
         if "rollingUpdate" in strategy:
             strategy["rollingUpdate"].setdefault("partition", 0)
+            if _UNAVAILABLE_GATE in self.registry.settings.features:
+                strategy["rollingUpdate"].setdefault("maxUnavailable", 1)
         for occasion in ("whenDeleted", "whenScaled"):
             spec.setdefault(_RETENTION, {}).setdefault(occasion, "Retain")
         for claim in spec.get("volumeClaimTemplates", ()):
@@ -40,8 +44,8 @@ class StatefulSetStrategy(Replicated):
 
     def prepare(self, stateful_set: Object, old: Object | None) -> None:
         super().prepare(stateful_set, old)
-        if dig(old, "spec", "updateStrategy", "rollingUpdate", "maxUnavailable") is None:
-            # Its feature is off.
+        stored = dig(old, "spec", "updateStrategy", "rollingUpdate", "maxUnavailable")
+        if stored is None and _UNAVAILABLE_GATE not in self.registry.settings.features:
             rolling = stateful_set["spec"]["updateStrategy"].get("rollingUpdate", {})
             rolling.pop("maxUnavailable", None)
 
@@ -97,10 +101,21 @@ def _with_claims(spec: Object) -> Object:
     return spec | {"template": template | {"spec": pod | {"volumes": volumes}}}
 
 
+def _validate_unavailable(share: Field) -> Iterator[FieldError]:
+    if share.present:
+        yield from validate_share(share)
+        if not magnitude(share):
+            yield share.invalid("cannot be 0")
+        yield from at_most_all(share)
+
+
 def _validate_strategy(strategy: Field) -> Errors:
     kind, rolling = strategy["type"].value, strategy["rollingUpdate"]
     if kind == "RollingUpdate":
-        return not_negative(rolling["partition"])
+        return (
+            *not_negative(rolling["partition"]),
+            *_validate_unavailable(rolling["maxUnavailable"]),
+        )
     if kind != "OnDelete":
         return (strategy.invalid("must be 'RollingUpdate' or 'OnDelete'"),)
     if rolling.present:

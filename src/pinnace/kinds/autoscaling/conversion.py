@@ -98,7 +98,9 @@ def to_v2(autoscaler: Object) -> Object:
     status["conditions"] = read(_CONDITIONS, "status", "conditions", list)
     status["currentMetrics"] = read(_READINGS, "status", "currentMetrics", nested("current"))
     used = status.get("currentCPUUtilizationPercentage")
-    if status["currentMetrics"] is None and used is not None:
+    # An annotation that only repeats the percentage adds nothing, not even its zero value.
+    repeated = [_cpu("current", {"averageValue": "0", "averageUtilization": used})]
+    if status["currentMetrics"] in (None, repeated) and used is not None:
         status["currentMetrics"] = [_cpu("current", {"averageUtilization": used})]
     return V2.accept({"metadata": meta, "spec": spec, "status": status})
 

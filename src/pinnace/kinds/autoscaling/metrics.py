@@ -15,7 +15,7 @@ _SHOWN = 2
 
 def targets_text(autoscaler: Object) -> str:
     metrics = autoscaler["spec"].get("metrics", [])
-    readings = [*(autoscaler["status"]["currentMetrics"] or ()), *[{}] * _SHOWN]
+    readings: list[Object] = [*(autoscaler["status"]["currentMetrics"] or ()), *[{}] * _SHOWN]
     shown = ", ".join(map(_target_text, metrics[:_SHOWN], readings))
     more = f" + {len(metrics) - _SHOWN} more..." if len(metrics) > _SHOWN else ""
     return shown + more or "<none>"

@@ -48,7 +48,7 @@ def _count(event: Object) -> int:
 
 class EventStrategy(Strategy):
     create_on_update = True
-    name_rule = staticmethod(names.path_segment)
+    name_rule: names.NameRule = staticmethod(names.path_segment)
     standard_finalizers = False
     default_propagation = None
     selectable = dict.fromkeys(
@@ -58,7 +58,7 @@ class EventStrategy(Strategy):
         ],
         "",
     )
-    columns = (
+    columns: tuple[Column, ...] = (
         Column("Last Seen", _last_seen),
         Column("Type", cell("type")),
         Column("Reason", cell("reason")),

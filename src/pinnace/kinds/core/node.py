@@ -93,6 +93,9 @@ class NodeStrategy(Strategy):
         yield from _validate_taints(root["metadata"].child("taints", spec["taints"].value))
         yield from _validate_pod_ranges(spec["podCIDRs"])
         yield from _validate_report(root)
+        if (swap := root["status"]["nodeInfo"]["swap"]["capacity"]).present and swap.number <= 0:
+            shown = root["metadata"]["nodeSwapStatus"]["capacity"]
+            yield shown.invalid("must be greater than zero", swap.value)
         if old:
             yield from _validate_addresses(root["status"]["addresses"])
             yield from _validate_change(spec, old["spec"])

@@ -55,7 +55,7 @@ class PodStrategy(Strategy):
         }
 
     def default(self, pod: Object) -> None:
-        default_pod(pod)
+        default_pod(pod, self.registry.settings.features)
         if pod["status"]:
             status.default_status(pod["status"])
 
@@ -66,7 +66,7 @@ class PodStrategy(Strategy):
 
     def prepare(self, pod: Object, old: Object | None) -> None:
         spec = pod["spec"]
-        gates.drop_from_spec(spec, old and old["spec"])
+        gates.drop_from_spec(spec, old and old["spec"], self.registry.settings.features)
         if old is not None:
             pod["status"] = old["status"]
             return
@@ -170,7 +170,7 @@ def _annotations(pod: Object) -> Object:
 def _keep_all_but(spec: Object, pod: Object, old: Object) -> None:
     carry(pod["metadata"], old["metadata"], *_USERS_METADATA)
     pod["spec"], pod["status"] = spec, old["status"]
-    gates.drop_from_spec(spec, old["spec"])
+    gates.drop_from_spec(spec, old["spec"], frozenset())  # its volumes are the stored ones
 
 
 def _tokens_without_account(spec: Field) -> Iterator[FieldError]:

@@ -63,6 +63,10 @@ def default_source(holder: Object) -> None:
                 source.setdefault(name, value)
 
 
+def _pull_policy(image: str) -> str:
+    return "Always" if len(image) <= _LONGEST_IMAGE and _is_latest(image) else "IfNotPresent"
+
+
 def _default_volume(volume: Object) -> None:
     if len(volume) == 1:
         volume["emptyDir"] = {}
@@ -96,9 +100,7 @@ def round_requirements(resources: Object) -> None:
 
 def _default_container(container: Object) -> None:
     if "imagePullPolicy" not in container:
-        image = container.get("image", "")
-        latest = len(image) <= _LONGEST_IMAGE and _is_latest(image)
-        container["imagePullPolicy"] = "Always" if latest else "IfNotPresent"
+        container["imagePullPolicy"] = _pull_policy(container.get("image", ""))
     container.setdefault("terminationMessagePath", "/dev/termination-log")
     container.setdefault("terminationMessagePolicy", "File")
     for port in container.get("ports", ()):
@@ -123,7 +125,7 @@ def _default_container(container: Object) -> None:
             _default_handler(container["lifecycle"].get(hook, {}))
 
 
-def default_template(template: Object) -> None:
+def default_template(template: Object, features: frozenset[str]) -> None:
     """All that a Pod and a template have in common."""
     meta, spec = template["metadata"], template["spec"]
     if "annotations" in meta and not _RETIRED_ANNOTATIONS.isdisjoint(meta["annotations"]):
@@ -138,6 +140,9 @@ def default_template(template: Object) -> None:
         spec["serviceAccountName"] = spec["serviceAccount"] = account
     for volume in spec.get("volumes", ()):
         _default_volume(volume)
+        if "image" in volume and "ImageVolume" in features:
+            image = volume["image"]
+            image.setdefault("pullPolicy", _pull_policy(image.get("reference", "")))
     for container in all_containers(spec):
         _default_container(container)
     round_resources(spec.get("overhead"))
@@ -145,9 +150,9 @@ def default_template(template: Object) -> None:
         round_requirements(spec["resources"])
 
 
-def default_pod(pod: Object) -> None:
+def default_pod(pod: Object, features: frozenset[str]) -> None:
     """Some defaults are kept out of templates, where adding one would restart the workload."""
-    default_template(pod)
+    default_template(pod, features)
     spec = pod["spec"]
     spec.setdefault("enableServiceLinks", True)
     if spec["terminationGracePeriodSeconds"] < 0:

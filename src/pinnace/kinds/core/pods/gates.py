@@ -57,10 +57,10 @@ def _drop(find: Callable[[Object], Gated], value: Object, old: Object | None) ->
                 del holder[name]
 
 
-def drop_from_spec(spec: Object, old: Object | None) -> None:
+def drop_from_spec(spec: Object, old: Object | None, features: frozenset[str]) -> None:
     _drop(_in_spec, spec, old)
     if images := _image_volumes(spec):
-        if old and _image_volumes(old):
+        if "ImageVolume" in features or (old and _image_volumes(old)):
             return
         spec["volumes"] = [volume for volume in spec["volumes"] if "image" not in volume]
         for container in all_containers(spec):

@@ -23,7 +23,7 @@ def is_finished(pod: Object) -> bool:
 
 
 def is_true(pod: Object, kind: str) -> bool:
-    return dig(condition(pod, kind), "status") == "True"
+    return bool(dig(condition(pod, kind), "status") == "True")
 
 
 def set_condition(pod: Object, kind: str, **details: str) -> None:
@@ -74,8 +74,8 @@ def validate_status(status: Field, old: Object, spec: Object) -> Iterator[FieldE
                 .invalid(_NOT_NEGATIVE)
             )
         if given["type"] not in _KNOWN_CONDITIONS:
-            kind = status["conditions"].child(index).child("Type", given["type"])
-            yield from named(kind, names.qualified_name)
+            custom = status["conditions"].child(index).child("Type", given["type"])
+            yield from named(custom, names.qualified_name)
     if values.get("nominatedNodeName") not in (None, old.get("nominatedNodeName")):
         yield from named(status["nominatedNodeName"], names.dns_subdomain)
     if values.get("observedGeneration", 0) < 0:

@@ -48,8 +48,8 @@ def validate_spec_change(spec: Field, old: Object) -> Iterator[FieldError]:
         return
     yield from _tolerations(spec["tolerations"], old.get("tolerations", []))
     gates = {gate["name"] for gate in old.get("schedulingGates", ())}
-    for gate in spec["schedulingGates"]:
-        if (name := gate["name"]).text not in gates:
+    for name in {gate.value["name"]: gate["name"] for gate in spec["schedulingGates"]}.values():
+        if name.text not in gates:
             yield name.forbidden(
                 f"only deletion is allowed, but found new scheduling gate '{name.text}'"
             )

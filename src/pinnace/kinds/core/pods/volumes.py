@@ -47,7 +47,7 @@ _RULES: dict[str, Rule] = SOURCE_RULES | {
     "downwardAPI": files.validate_downward_volume,
     "projected": files.validate_projected_volume,
     "ephemeral": _ephemeral,
-    "image": lambda source: (),  # only ever kept from a stored object, as its feature is off
+    "image": lambda source: one_of(source["pullPolicy"], ("Always", "IfNotPresent", "Never")),
 }
 
 
@@ -79,6 +79,8 @@ def _source(volume: Field, pod_name: str) -> Iterator[FieldError]:
     first = kinds[0]
     yield from _RULES[first](volume.child(_CHECKED_AS.get(first, first), values[first]))
     name = values["name"]
+    if first == "image" and pod_name and "reference" not in values["image"]:
+        yield volume["image"]["reference"].required()
     if first == "ephemeral" and pod_name and name:
         claim = f"{pod_name}-{name}"
         for problem in names.dns_subdomain(claim):

@@ -29,12 +29,13 @@ class Workload(Strategy):
 
     def default(self, obj: Object) -> None:
         if template := dig(obj, *self.template_path):
-            default_template(template)
+            default_template(template, self.registry.settings.features)
 
     def prepare(self, obj: Object, old: Object | None) -> None:
         super().prepare(obj, old)
         if template := dig(obj, *self.template_path):
-            drop_from_spec(template["spec"], dig(old, *self.template_path, "spec"))
+            was = dig(old, *self.template_path, "spec")
+            drop_from_spec(template["spec"], was, self.registry.settings.features)
 
     def validate_template(self, template: Field, old: Object | None) -> Errors:
         allow_privileged = self.registry.settings.allow_privileged
@@ -43,8 +44,12 @@ class Workload(Strategy):
     def warnings(self, obj: Object, old: Object | None) -> Iterable[str]:
         if old is None and self.names_its_pods:
             yield from pod_name_warnings(obj, "Pod names and hostnames")
-        if old is None or old["metadata"].get("generation") != obj["metadata"]["generation"]:
+        if old is None or self.warns_again(obj, old):
             yield from pod_warnings(self.template(obj))
+
+    def warns_again(self, obj: Object, old: Object) -> bool:
+        """Whether an update repeats the warnings about the template."""
+        return bool(old["metadata"].get("generation") != obj["metadata"]["generation"])
 
 
 def parsed_selector(selector: Field) -> LabelSelector | None:

@@ -103,7 +103,8 @@ class NodePorts:
             while True:
                 await self._store.catch_up()
                 record = self._ranges.get(_NAME)
-                ports = (Rehearsal if dry_run else PortMap)(self._ports, record and record.load())
+                stored = record.load() if record else None
+                ports = (Rehearsal if dry_run else PortMap)(self._ports, stored)
                 edit(ports)
                 try:
                     if not dry_run:
