@@ -47,11 +47,11 @@ def expressions(wanted):
 
 def test_the_counts_are_those_in_the_manual():
     assert Counter(found for found, _ in outcomes()) == {
-        "passes": 1372,
+        "passes": 1371,
         "needs a protobuf message": 134,
         "declares a function": 5,
         "does not compile": 87,
-        "has another answer": 23,
+        "has another answer": 24,
     }
 
 

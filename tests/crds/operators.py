@@ -4,7 +4,8 @@
 
 Every definition in the folders' YAML files is installed. The examples found there, and objects
 made up from each schema, are then created, changed one field at a time, applied and shown as
-Tables. A line that starts with - is the reference's alone, and one with + is pinnace's.
+Tables, and each small definition is changed likewise. A line that starts with - is the
+reference's alone, and one with + is pinnace's.
 """
 
 import argparse
@@ -20,13 +21,15 @@ import orjson
 from pinnace.codec import json, yaml
 from pinnace.codec.errors import DecodeError
 from pinnace.crds.places import EMBEDDED, INT_OR_STRING
-from tests.cases._machinery import CRDS, accept_as, content_type
-from tests.fuzz.mutation import mutated
+from tests.cases._machinery import CRDS, accept_as, content_type, pick
+from tests.fuzz.mutation import copied, mutated, slots
 from tests.support import cluster
 from tests.support.api import PATCH_TYPES, Api
 from tools.variants.answers import lines_of
 
 _EXAMPLES_OF_A_KIND = 6
+_SMALL_BYTES = 30_000
+_KEYWORDS = ["other", "default", "type", "format", "pattern", "items", "not", "enum", "required"]
 _TEXTS = ["a", "web", "example.com", "10s", "1", "/path", "https://example.com/a"]
 _FORMATTED = {"date-time": "2023-02-03T04:05:06Z", "byte": "YQ==", "duration": "10s"}
 
@@ -121,9 +124,9 @@ def try_kind(pair, crd, examples, random, variants):
         pair.send("GET", path, headers=accept_as("Table"), keep=_cells)
 
 
-def _variant(content, random):
+def _variant(content, random, keys=("other", "a.b", "Bad_Name!", "")):
     """Numbers are written as a Go client would write them: 2, never 2.0."""
-    return json.untyped(mutated(content, random, ["other", "a.b", "Bad_Name!", ""]))
+    return json.untyped(mutated(content, random, keys))
 
 
 def _try_variant(pair, item, head, content, random):
@@ -150,6 +153,24 @@ def _cells(table):
     return {"columns": columns, "rows": rows}
 
 
+def try_definition(pair, crd, random, variants):
+    """Changes one keyword of a small definition at a time. Descriptions would take most turns."""
+    versions = copied(crd["spec"]["versions"][:1])
+    for holder, key in slots(versions):
+        if key == "description" and type(holder[key]) is str:
+            del holder[key]
+    versions[0]["storage"] = True
+    group = f"variant-{crd['spec']['group']}"
+    metadata = crd["metadata"] | {"name": f"{crd['spec']['names']['plural']}.{group}"}
+    for _ in range(variants * (len(orjson.dumps(versions)) < _SMALL_BYTES)):
+        spec = crd["spec"] | {
+            "group": group,
+            "versions": [_variant(versions[0], random, _KEYWORDS)],
+        }
+        body = crd | {"metadata": metadata, "spec": spec}
+        pair.send("POST", f"{CRDS}?dryRun=All", body, keep=pick("spec"))
+
+
 def try_operators(pair, documents, random, variants, pattern=""):
     """Returns how many definitions were installed."""
     found = {
@@ -160,6 +181,7 @@ def try_operators(pair, documents, random, variants, pattern=""):
     installed = [c for name, c in found.items() if re.search(pattern, name) and pair.install(c)]
     for crd in installed:
         try_kind(pair, crd, documents, random, variants)
+        try_definition(pair, crd, random, variants * 4)
     return len(installed)
 
 

@@ -7,7 +7,6 @@ import pytest
 
 from pinnace.codec.canonical import canonical
 from pinnace.codec.errors import DecodeError
-from pinnace.crds.jsonpath import JsonPath, NoMatch
 from pinnace.crds.places import EMBEDDED, INT_OR_STRING, LIST_KEYS, LIST_TYPE, MAP_TYPE, PRESERVE
 from pinnace.crds.problems import Sort, report, unforgiven
 from pinnace.crds.pruning import Node, Pruner, fill_defaults
@@ -15,6 +14,7 @@ from pinnace.crds.schema_checks import check_schema
 from pinnace.crds.types import type_of_schema
 from pinnace.crds.validator import compile_checks, judge
 from pinnace.meta.fields import Field
+from pinnace.meta.jsonpath import JsonPath, NoMatch
 from pinnace.patch.ownership import Manager, Scope, track_update
 from pinnace.schema import facts
 

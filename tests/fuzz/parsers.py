@@ -16,13 +16,13 @@ from pinnace.codec import envelope, json, protobuf, scalars, yaml
 from pinnace.codec.canonical import canonical
 from pinnace.codec.errors import DecodeError
 from pinnace.crds.formats import FORMATS
-from pinnace.crds.jsonpath import JsonPath, NoMatch
 from pinnace.endpoints.exchange import Exchange
 from pinnace.endpoints.negotiation import ALL_MEDIA, OBJECT_VIEWS, negotiate, not_acceptable
 from pinnace.kinds.batch.schedule import check_schedule
 from pinnace.meta import addresses, clock
 from pinnace.meta.durations import duration_nanos
 from pinnace.meta.errors import ApiError
+from pinnace.meta.jsonpath import JsonPath, NoMatch
 from pinnace.meta.quantity import canonical_quantity, parse_quantity
 from pinnace.meta.selectors import FieldSelector, LabelSelector
 from pinnace.patch import fieldset

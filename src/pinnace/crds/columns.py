@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from pinnace.crds.jsonpath import JsonPath, NoMatch
 from pinnace.meta import clock
+from pinnace.meta.jsonpath import JsonPath, NoMatch
 from pinnace.meta.objects import Object
 from pinnace.patch.fieldset import element_json
 from pinnace.patch.wording import go_value

@@ -43,7 +43,8 @@ class JsonPath:
         while position < len(text) and text[position] != "}":
             token = _TOKEN.match(text, position)
             if not token or not token.lastgroup:
-                raise ValueError(f"unexpected character at position {position} of a JSON path")
+                odd = text[position]
+                raise ValueError(f"unrecognized character in action: U+{ord(odd):04X} '{odd}'")
             self._stages += _stages(token.lastgroup, token[token.lastgroup])
             position = token.end()
 
