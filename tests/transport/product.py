@@ -4,6 +4,7 @@ import contextlib
 import os
 import re
 import resource
+import time
 from pathlib import Path
 
 from tests.support.api import Api
@@ -32,6 +33,11 @@ class Product(Port):
     def cpu_seconds(self):
         times = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
         return sum(map(int, times)) / os.sysconf("SC_CLK_TCK")
+
+    def rests(self):
+        spent = self.cpu_seconds()
+        time.sleep(0.3)
+        return self.cpu_seconds() == spent
 
     def watches(self):
         metrics = self.api.get("/metrics", record=False).raw.decode()

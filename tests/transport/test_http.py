@@ -4,6 +4,7 @@ import contextlib
 import gzip
 import json
 import random
+import re
 import signal
 
 import pytest
@@ -256,3 +257,10 @@ def test_requests_and_connections_leave_nothing_to_the_garbage_collector(start, 
             client.send("POST", "/wait", [("content-length", "2")] * (speak is Http1))
     until(lambda: server.count("waiting") == 0)
     assert server.count("garbage") < 20
+
+
+def test_a_pipeline_of_many_records_is_answered_whole(server):
+    sock = server.socket()
+    requests = (b"GET /header?value=%d HTTP/1.1\r\n\r\n" % number for number in range(2000))
+    sock.sendall(b"".join(requests) + b"GET / HTTP/1.0\r\n\r\n")
+    assert list(map(int, re.findall(rb"X-Said: (\d+)", read_to_end(sock)))) == list(range(2000))

@@ -4,6 +4,7 @@ import contextlib
 import json
 import random
 import resource
+import socket
 from functools import partial
 
 import pytest
@@ -63,6 +64,15 @@ def test_many_connections_of_unread_answers_are_closed(product):
                 client.open("GET", f"{product.config_maps}/c0", ADMIN)
             client.flush()
         until(lambda: "held for stalled clients" in product.log())
+
+
+def test_pipelines_that_are_never_read(product):
+    with product.unharmed(16):
+        for _ in range(4):
+            sock = product.socket()
+            sock.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+            sock.sendall(b"GET / HTTP/1.1\r\n\r\n" * 30_000)
+        until(product.rests)
 
 
 def test_slow_senders(product):

@@ -80,6 +80,7 @@ class Channel(asyncio.Protocol):
         "closed",
         "deadline",
         "linger_seconds",
+        "paused",
         "site",
         "transport",
     )
@@ -87,6 +88,7 @@ class Channel(asyncio.Protocol):
     def __init__(self, site: Site) -> None:
         self.site = site
         self.blocked = False  # the client is behind on reading
+        self.paused = False  # the session is behind on what it was given
         self.closed = False
         self.deadline = site.now + site.limits.head_seconds
         self.linger_seconds: float = _LINGER_SECONDS  # for the client to close, once we have
@@ -108,7 +110,8 @@ class Channel(asyncio.Protocol):
     def stuck_bytes(self) -> int:
         """What has been held since the last call, for a client that took next to none of it."""
         unsent = self.transport.get_write_buffer_size()
-        sent, held = self._written - unsent, unsent + (self._session.held if self._session else 0)
+        held = unsent + self._incoming.pending + (self._session.held if self._session else 0)
+        sent = self._written - unsent
         (sent_before, held_before), self._progress = self._progress, (sent, held)
         kept = min(held, held_before)
         return held if kept > max(_SLICE_BYTES, (sent - sent_before) * _PATIENT_TICKS) else 0
@@ -130,7 +133,7 @@ class Channel(asyncio.Protocol):
         if session is None:
             return
         try:
-            while incoming.pending and not self.closed:
+            while incoming.pending and not (self.closed or self.paused):
                 record = self._tls.read(_RECORD_BYTES)
                 if not record:
                     self.close()
@@ -143,6 +146,22 @@ class Channel(asyncio.Protocol):
             self.abort()
         if not self.closed:
             session.advance()
+
+    def pause(self, paused: bool) -> None:
+        if paused == self.paused or self.closed:
+            return
+        self.paused = paused
+        if paused:
+            self.transport.pause_reading()
+        else:
+            asyncio.get_running_loop().call_soon(self._read_on)
+
+    def _read_on(self) -> None:
+        """What was read before the pause comes first, or it would pile up."""
+        if self._incoming.pending:
+            self.data_received(b"")
+        if not (self.paused or self.transport.is_closing()):
+            self.transport.resume_reading()
 
     def _shake_hands(self, data: bytes) -> Session | None:
         if self._tls is None:

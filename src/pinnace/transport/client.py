@@ -16,7 +16,7 @@ REPLY_BYTES = 32 * 1024 * 1024
 _REFUSAL_BYTES = 1024 * 1024
 _CONNECT_SECONDS = 30
 _IDLE_SECONDS = 30
-_IDLE_LINKS = 64  # to each server
+_IDLE_LINKS = 256  # to each server: more than the writes that may be under way
 
 
 @dataclass(slots=True)

@@ -41,7 +41,6 @@ class Http1:
         self._current: _Exchange | None = None  # whose handler has been started
         self._waiting: deque[_Exchange] = deque()
         self._refusal = 0  # the status for bad input, sent after the answers before it
-        self._paused = False
         self._advancing = False
         self._deadline = self._site.now + self._site.limits.head_seconds
 
@@ -68,6 +67,8 @@ class Http1:
             self._refusal = 400
         if self._head_bytes > HEAD_BYTES or len(self._headers) > HEAD_FIELDS:
             self._refusal = 431
+        elif len(self._waiting) > 1:
+            self.channel.pause(True)  # once parsed, small requests take forty times their size
 
     def _hold_for_upgrade(self, early: bytes) -> None:
         exchange = self._waiting[-1]
@@ -138,13 +139,8 @@ class Http1:
     def regulate(self) -> None:
         """Stops reading while what has been read is not being used."""
         arriving = self._arriving
-        full = bool(self._waiting) or bool(
-            arriving and arriving.received > UNREAD_BYTES and not arriving.answered
-        )
-        if full != self._paused and not self.channel.closed:
-            self._paused = full
-            transport = self.channel.transport
-            transport.pause_reading() if full else transport.resume_reading()
+        unread = arriving and arriving.received > UNREAD_BYTES and not arriving.answered
+        self.channel.pause(bool(self._waiting or unread))
 
     def _refuse(self) -> None:
         if not (self._arriving and (self._arriving.begun or self._arriving.answered)):
@@ -159,7 +155,7 @@ class Http1:
             self._deadline = self._site.now + self._site.limits.idle_seconds
         if not exchange.keep_alive:
             self.channel.close()
-        elif not self._advancing and (self._paused or self._refusal):
+        elif not self._advancing and (self.channel.paused or self._refusal):
             # Not from here, where the next handler would run inside this one's task.
             asyncio.get_running_loop().call_soon(self.advance)
 

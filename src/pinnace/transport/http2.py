@@ -88,7 +88,7 @@ class Http2:
         if self._channel.blocked:
             self._unanswered += len(data)
             if self._unanswered > _UNANSWERED_BYTES:
-                self._channel.transport.pause_reading()
+                self._channel.pause(True)
 
     def _take_events(self) -> None:
         streams = self._streams
@@ -151,7 +151,7 @@ class Http2:
             return
         if self._unanswered:
             self._unanswered = 0
-            channel.transport.resume_reading()
+            channel.pause(False)
         while data := self.wire.data_to_send(_WRITE_BYTES):
             channel.write(data)
             if len(data) < _WRITE_BYTES or channel.blocked:

@@ -18,9 +18,11 @@ _KEEP_ALIVE_SECONDS = 30
 
 def keep_alive(sock: socket.socket, seconds: int) -> None:
     """Probes a silent peer after so long, where the system would wait two hours."""
-    idle = socket.TCP_KEEPALIVE if sys.platform == "darwin" else socket.TCP_KEEPIDLE
     sock.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
-    sock.setsockopt(socket.IPPROTO_TCP, idle, seconds)
+    if sys.platform == "darwin":
+        sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPALIVE, seconds)
+    else:
+        sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPIDLE, seconds)
 
 
 class Link(asyncio.Protocol):
