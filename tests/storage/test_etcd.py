@@ -40,6 +40,14 @@ async def test_a_replica_that_lags_neither_reads_nor_skips_a_write_on_old_state(
                 await theirs.put(thing("x", turn), {}, seen)
 
 
+async def test_a_replica_that_lags_does_not_take_a_deleted_name_for_used(etcd, etcd_flags, prefix):
+    async with replica(*etcd_flags) as store:
+        maps = store.collection("configmaps")
+        first = await maps.put(config_map("x"), {}, None)
+        etcd.ctl("del", f"{prefix}/configmaps/a/x")  # which blocks the loop, and so the view
+        assert (await maps.put(config_map("x"), {}, None)).revision > first.revision
+
+
 async def test_a_new_replica_pages_on_from_etcd_until_that_compacts(etcd, etcd_flags):
     async with replica(*etcd_flags) as one:
         things = one.collection(THINGS)

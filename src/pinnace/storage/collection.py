@@ -201,11 +201,10 @@ class Collection:
 
     async def _commit(self, write: Write) -> Record:
         key = write.key
-        while key in self.writing:
-            await self.writing[key].finished()
-        if not _same(self.get(key), write.expected):
-            await self.store.catch_up()
-            raise Stale
+        if not _same(await self.latest(key), write.expected):
+            await self.store.catch_up()  # what is in the way may be gone already
+            if not _same(await self.latest(key), write.expected):
+                raise Stale
         self.writing[key] = write
         self.store.backend.submit(write)
         if write.outcome is None:
