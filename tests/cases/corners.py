@@ -6,6 +6,7 @@ import json
 from tests.cases._machinery import (
     CONFIGMAPS,
     DEPLOYMENTS,
+    LEASES,
     NAMESPACES,
     PODS,
     apply,
@@ -114,3 +115,19 @@ def case_apply_over_repeated_list_keys(api):
     for variables, force in ((env(B="1"), False), (env(A="3"), False), (env(A="3"), True)):
         wanted = deployment("web", container("app", env=variables))
         apply(api, DEPLOYMENTS, "ci", wanted, keep=in_containers("env"), force=force)
+
+
+def case_creating_by_update_needs_the_right_to_create(api):
+    rbac = "/apis/rbac.authorization.k8s.io/v1/namespaces/{ns}"
+    named = {"metadata": {"name": "one"}}
+    rule = {"apiGroups": ["*"], "resources": ["*"], "verbs": ["list", "patch", "update"]}
+    given(api, f"{rbac}/roles", named | {"rules": [rule]})
+    binding = {
+        "roleRef": {"kind": "Role", "name": "one"},
+        "subjects": [{"kind": "User", "name": "bob"}],
+    }
+    given(api, f"{rbac}/rolebindings", named | binding)
+    api.until("bound", lambda: api.get(LEASES, user="bob", record=False).code == 200)
+    note_message(api, api.put(f"{LEASES}/one", named, user="bob"))
+    path = f"{CONFIGMAPS}/one?fieldManager=ci"
+    note_message(api, api.patch(path, "apply", config_map("one"), user="bob"))

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from pinnace.auth.front_proxy import extra_of
 from pinnace.auth.login import authenticated
-from pinnace.auth.refusal import refusal
 from pinnace.kinds.core.accounts import account_groups, account_of
 from pinnace.meta import errors
 from pinnace.registry.call import Call
 from pinnace.registry.protocols import Authorizer
+from pinnace.registry.refusal import refusal
 from pinnace.registry.user import ANONYMOUS, UNAUTHENTICATED, User
 from pinnace.transport.http import Request
 

@@ -1,35 +1,18 @@
 """Keeps the default ServiceCIDR, which holds the ranges of --service-cluster-ip-range."""
 
-import asyncio
-from contextlib import suppress
 from dataclasses import replace
 
 from pinnace.meta import log
 from pinnace.meta.clock import timestamp
-from pinnace.meta.errors import ApiError
 from pinnace.meta.objects import condition
 from pinnace.registry.registry import Registry
 
 _NAME = "kubernetes"
-_INTERVAL = 10
+EVERY_SECONDS = 10
 
 
-async def start(registry: Registry) -> None:
+async def reconcile(registry: Registry) -> None:
     """No Service can be given an address before this has run."""
-    with suppress(ApiError):  # another replica was quicker
-        await _reconcile(registry)
-
-
-async def run(registry: Registry) -> None:
-    while True:
-        await asyncio.sleep(_INTERVAL)
-        try:
-            await _reconcile(registry)
-        except ApiError as error:
-            log.error("cannot keep the default ServiceCIDR", err=error)
-
-
-async def _reconcile(registry: Registry) -> None:
     client = registry.client("networking.k8s.io/v1", "servicecidrs")
     cidrs = [str(network) for network in registry.settings.service_ranges]
     found = registry.peek("servicecidrs.networking.k8s.io", _NAME)

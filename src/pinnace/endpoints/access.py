@@ -3,10 +3,10 @@
 from collections.abc import Awaitable, Callable
 
 from pinnace.auth.impersonation import impersonate
-from pinnace.auth.refusal import refusal
 from pinnace.endpoints.exchange import Answer, Exchange, Handler
 from pinnace.meta import errors
 from pinnace.registry.protocols import Authorizer
+from pinnace.registry.refusal import refusal
 from pinnace.registry.user import User
 from pinnace.transport.http import Request
 

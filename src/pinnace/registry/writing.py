@@ -14,6 +14,7 @@ from pinnace.registry.call import Call
 from pinnace.registry.changes import Body, Change, manager_for, settle_namespace
 from pinnace.registry.options import revision_of
 from pinnace.registry.parts import Action, Facet, Part, Scaling
+from pinnace.registry.refusal import refusal
 from pinnace.registry.resource import Resource
 from pinnace.registry.retry import with_latest
 from pinnace.registry.versions import Unconverted
@@ -137,9 +138,10 @@ def _check_uid(call: Call, resource: Resource, uid: str, live: Object | None) ->
 
 async def _create_by_update(call: Call, resource: Resource, change: Change) -> Record:
     obj = change.produce(None)
-    decision = await resource.registry.authorizer.authorize(replace(call, verb="create"))
+    creating = replace(call, verb="create")
+    decision = await resource.registry.authorizer.authorize(creating)
     if not decision.allowed:
-        raise errors.forbidden(resource, call.name, decision.reason)
+        raise refusal(creating, decision)
     for name in (*_SET_BY_SERVER, "resourceVersion"):
         obj["metadata"].pop(name, None)
     attempt = Attempt(call, resource, resource.strategy, "CREATE", obj)

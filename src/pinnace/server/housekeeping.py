@@ -26,7 +26,11 @@ async def start_before_serving(registry: Registry, background: Background) -> No
     )
     await asyncio.gather(
         default_roles.ensure(registry),
-        service_ranges.start(registry),
+        background.keep(
+            "the default ServiceCIDR",
+            partial(service_ranges.reconcile, registry),
+            service_ranges.EVERY_SECONDS,
+        ),
         _keep_flow_schemas(registry, background),
         background.keep(
             "the priority classes", partial(system_objects.ensure_priority_classes, registry), None
@@ -54,6 +58,5 @@ async def start_once_serving(
         background.keep("others' leases", this_server.collect_expired, identity.LEASE_SECONDS),
         background.keep("the kubernetes Service", reconcile, kubernetes_service.RENEW_SECONDS),
     )
-    background.spawn(service_ranges.run(registry))
     background.spawn(service_repair.run(registry))
     background.farewells.append(service.leave)
