@@ -29,7 +29,7 @@ from pinnace.server.options.parser import Options
 from pinnace.server.options.unsupported import WITHOUT_EFFECT
 from pinnace.server.proxying import serve_proxies
 from pinnace.server.releases import RELEASES
-from pinnace.server.resources import install_built_in
+from pinnace.server.resources import install_built_in, log_group_versions
 from pinnace.server.routes import build_router
 from pinnace.server.storage import open_store
 from pinnace.server.tls import build_tls
@@ -92,8 +92,7 @@ class Server:
         self.registry = registry = Registry(store, _settings(options))
         self._closing.push_async_callback(registry.outgoing.close)
         install_built_in(registry, self._release, options.runtime_config)
-        for group, version in registry.resources.group_versions():
-            log.info(f"Adding GroupVersion {group} {version} to ResourceManager")
+        log_group_versions(registry.resources)
         client_cas = [CaBundle(path) for path in self.credentials.client_ca_files()]
         self._access = Access(options, registry, client_cas, self.credentials.signing_key_file())
         registry.admission = build_admission(options, registry)
