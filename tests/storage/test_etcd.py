@@ -146,8 +146,23 @@ async def test_what_an_older_release_wrote_gets_todays_version_and_defaults(
         assert (obj["apiVersion"], obj["spec"]["minReplicas"]) == ("autoscaling/v2", 1)
         [record] = store.collection("pods").select(where(fields="spec.nodeName=n")).records
         assert record.load()["spec"]["restartPolicy"] == "Always"
-        obj = store.collection("leases.coordination.k8s.io").get("a/x").load()
-        assert obj["apiVersion"] == "coordination.k8s.io/v1"
+        leases = store.collection("leases.coordination.k8s.io")
+        record = await leases.put(leases.get("a/x").load(), {}, leases.get("a/x"))
+        assert await leases.put(record.load(), {}, record) is record
+        rewritten = envelope.unwrap(value_at(etcd.urls[0], f"{prefix}/leases/a/x"))
+        assert rewritten[:2] == ("coordination.k8s.io/v1", "Lease")
+
+
+async def test_json_may_be_the_storage_encoding(etcd, etcd_flags, prefix):
+    flags = *etcd_flags, "--storage-media-type=application/json"
+    async with replica(*flags) as one, replica(*flags) as other:
+        await one.collection("configmaps").put(config_map("x", a="<"), {}, None)
+        stored = value_at(etcd.urls[0], f"{prefix}/configmaps/a/x")
+        assert (json.loads(stored), b"\\u003c" in stored) == (config_map("x", a="<"), True)
+        await other.catch_up()
+        maps = other.collection("configmaps")
+        record = maps.get("a/x")
+        assert await maps.put(record.load(), {}, record) is record
 
 
 def test_the_betas_that_are_read_as_v1_have_its_fields():

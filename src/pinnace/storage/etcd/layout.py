@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from pinnace.codec.errors import DecodeError
 from pinnace.meta.objects import Object
 from pinnace.storage.collection import Collection
-from pinnace.storage.encryption import UNSERVED, Encryption, Key
+from pinnace.storage.encryption import IDENTITY, UNSERVED, Encryption, Key
 from pinnace.storage.errors import StorageError
 from pinnace.storage.etcd import values
 from pinnace.storage.etcd.keys import Keys, built_in
@@ -17,6 +17,10 @@ from pinnace.storage.record import NOTHING, Record, Strings
 # Brings a built-in object that any release wrote to today's stored version and defaults, and
 # gives its selectable fields. Raises KeyError for a version that it does not know.
 Adopt = Callable[[Object], tuple[Object, Strings]]
+
+# No key that writes is this one, so even a write that changes nothing stores the object anew. That
+# is how operators bring a cluster's objects to the present storage version.
+_OUTDATED = IDENTITY._replace(prefix=b"outdated")
 
 
 class Found(NamedTuple):
@@ -46,6 +50,7 @@ class Layout:
             obj, fields = values.decode(name, key, value, unknown), NOTHING
             if name in built_in() and name not in UNSERVED:
                 obj, fields = self._adopt(obj)
+                seal = _OUTDATED if values.is_outdated(value, obj, self._as_json) else seal
             record = collection.record_of(key, obj, pair.mod_revision, fields)
         except DecodeError as error:
             raise StorageError(f"cannot decode {path!r} in etcd: {error}") from None

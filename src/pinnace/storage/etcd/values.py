@@ -51,6 +51,14 @@ def decode(name: str, key: str, value: bytes, unknown: list[str]) -> Object:
     return obj
 
 
+def is_outdated(value: bytes, obj: Object, as_json: bool) -> bool:
+    """Whether a built-in object would now be written in another version or encoding."""
+    version = written_as(obj["apiVersion"], obj["kind"])
+    if value.startswith(envelope.MAGIC):
+        return as_json or envelope.unwrap(value)[0] != version
+    return not as_json or orjson.loads(value)["apiVersion"] != version
+
+
 def _decode(name: str, value: bytes, unknown: list[str]) -> Object:
     if value.startswith(envelope.MAGIC):
         api_version, kind, raw = envelope.unwrap(value)
