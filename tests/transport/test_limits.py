@@ -4,14 +4,13 @@ import pytest
 import websocket
 
 from tests.cases._machinery import config_map
-from tests.cases._objects import CRDS, PODS, container, named, pod
+from tests.cases._objects import CRDS, PODS, container, named, pod, temporary
 from tests.support.api import PATCH_TYPES
 from tests.transport.peers import MIB, Http1, Http2, flood, read_to_end, until
 from tests.transport.product import ADMIN
 
 CONFIG_MAPS = "/api/v1/namespaces/{ns}/configmaps"
 REVISIONS = "/apis/apps/v1/namespaces/{ns}/controllerrevisions"
-POLICIES = "/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicies"
 JSON, YAML = "application/json", "application/yaml"
 
 
@@ -54,6 +53,13 @@ def cpu(quantity):
     return pod(containers=[container("a", resources={"limits": {"cpu": quantity}})])
 
 
+COSTLY = {
+    "type": "array",
+    "maxItems": 900,
+    "items": {"type": "integer"},
+    "x-kubernetes-validations": [{"rule": "self.all(a, self.all(b, a == b))"}],
+}
+DEFAULTED = {"type": "object", "properties": {"a": {"type": "string", "default": "x" * 100_000}}}
 COPY = {"op": "copy", "from": "/data", "path": "/data/"}
 # Each makes its request when asked, and has the code and the words of its refusal.
 REFUSALS = {
@@ -116,6 +122,25 @@ def test_a_request_over_a_limit_is_refused(product, limit):
         answer = product.api.request(method, path, body, headers={"Content-Type": media})
     assert (answer.code, answer.json["kind"]) == (code, "Status"), answer.raw[-500:]
     assert words in answer.json["message"], answer.raw[-500:]
+
+
+@pytest.mark.parametrize(
+    ("schema", "spec", "code", "words"),
+    [
+        (COSTLY, [1] * 900, 422, "cost limit"),
+        ({"type": "array", "items": DEFAULTED}, [{}] * 100_000, 413, "defaults add over"),
+    ],
+    ids=["CEL cost", "defaults"],
+)
+def test_a_small_custom_object_cannot_ask_for_much_work(product, schema, spec, code, words):
+    api, things = product.api, "/apis/limits.example/v1/things"
+    thing = named("a", apiVersion="limits.example/v1", kind="Thing", spec=spec)
+    with temporary(api, CRDS, definition(schema)) as defined:
+        until(lambda: api.get(things).code == 200)
+        with product.unharmed(128):
+            answer = api.post(things, thing)
+    until(lambda: api.get(defined).code == 404)
+    assert (answer.code, words in answer.json["message"]) == (code, True), answer.raw[-500:]
 
 
 def test_what_is_just_within_the_limits_is_taken_and_listed(product):
