@@ -9,6 +9,7 @@ import pytest
 
 from pinnace.observe.trace import SLOW_SECONDS
 from tests.cases._identities import TOKEN_REVIEWS
+from tests.cases._machinery import crd_version, group, install
 from tests.cases._objects import (
     ACCOUNTS,
     CONFIGMAPS,
@@ -87,6 +88,12 @@ def test_what_operators_search_for_is_logged(server):
         with webhooks(api, "mutating", down):
             assert api.post(CONFIGMAPS, named("one")).code == 201
     assert [w for w in WORDINGS if not re.search(f"^{KLOG}{w}$", server.log(), re.M)] == []
+
+
+def test_a_definition_adds_its_group_version_once(server):
+    api = Api(server, "definition")
+    install(api, crd_version())
+    assert server.log().count(f"Adding GroupVersion {group(api)} v1 to ResourceManager") == 1
 
 
 def test_a_trace_names_the_slow_webhook(server):
