@@ -71,6 +71,14 @@ def test_busy_connections_are_kept_and_new_ones_refused(start):
     assert server.count("streams") == 1
 
 
+def test_answered_streams_that_stay_open_do_not_keep_others_out(start):
+    server = start(connections=2)
+    for _ in range(2):
+        client = Http2(server)
+        assert client.answer(client.open("POST", "/", end=False))[0] == 200
+    assert Http2(server).call("GET", "/")[0] == 200
+
+
 def test_the_stalled_who_hold_most_are_closed_when_they_hold_too_much(start, speak):
     server = start(head_seconds=1, stuck_bytes=20 * MIB)
     least, more, most = speak(server), speak(server), speak(server)

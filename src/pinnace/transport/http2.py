@@ -72,7 +72,8 @@ class Http2:
 
     @property
     def idle(self) -> bool:
-        return not self._streams
+        # Anyone can keep an answered stream open, by neither ending nor reading it.
+        return all(stream.answered for stream in self._streams.values())
 
     @property
     def held(self) -> int:
