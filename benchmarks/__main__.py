@@ -13,7 +13,7 @@ from benchmarks.bench import Bench
 from benchmarks.client import WrongAnswer
 from benchmarks.measure import measure, memory
 from benchmarks.report import Report, Results, duration, number
-from benchmarks.workloads import commands, extensions, lists, single
+from benchmarks.workloads import commands, extensions, lists, nodes, single
 from tests.support import cluster
 
 # What leaves much behind comes late, so that it burdens few others.
@@ -25,6 +25,7 @@ WORKLOADS = [
     *single.WRITES,
     *extensions.CREATES,
     *single.ROLES,
+    *nodes.NODES,
     *extensions.DEFINITIONS,
 ]
 _WORKLOAD_SECONDS = 300

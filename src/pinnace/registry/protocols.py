@@ -38,5 +38,7 @@ class TokenReviewer(Protocol):
 
 
 class TokenIssuer(Protocol):
-    def issue(self, account: Object, spec: Object, bound: Sequence[Object]) -> Object:
+    def issue(
+        self, account: Object, spec: Object, bound: Sequence[Object], token_id: str
+    ) -> Object:
         """A TokenRequest's status. `bound` is what the token names: a Pod and its Node, say."""
