@@ -7,6 +7,7 @@ import random
 import pytest
 
 from pinnace.transport.client import Client
+from pinnace.transport.link import Link
 from pinnace.transport.remote import CallError, Remote
 
 OK = b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok"
@@ -98,3 +99,20 @@ async def test_a_value_cannot_add_a_header():
     async with answering([[OK]]) as call:
         await call(headers=[("X-Remote-User", "a\r\nX-Remote-Group: b")])
     assert call.heads[0].endswith(b"\r\nX-Remote-User: a  X-Remote-Group: b\r\n\r\n")
+
+
+async def test_a_finished_link_still_delivers_what_a_slow_server_has_not_taken():
+    accepted, size = asyncio.Queue(), 30_000_000
+
+    def serve(*streams):
+        accepted.put_nowait(streams)
+
+    async with await asyncio.start_server(serve, "127.0.0.1", 0) as server:
+        link = await Link.open(*server.sockets[0].getsockname())
+        reader, writer = await accepted.get()
+        sending = asyncio.create_task(link.send(bytes(size)))
+        await asyncio.sleep(0)
+        link.finish()
+        with contextlib.closing(writer):
+            assert len(await reader.read()) == size
+        await sending

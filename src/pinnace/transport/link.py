@@ -14,6 +14,7 @@ from pinnace.transport.limits import UNREAD_BYTES
 
 _RECORD_BYTES = 16 * 1024
 _KEEP_ALIVE_SECONDS = 30
+_FINISH_SECONDS = 30
 
 
 def keep_alive(sock: socket.socket, seconds: int) -> None:
@@ -94,6 +95,11 @@ class Link(asyncio.Protocol):
     def close(self) -> None:
         """What the other side is too slow to have taken is dropped."""
         self._transport.abort()
+
+    def finish(self) -> None:
+        """Closes once the other side has taken all that was sent, or has had its time to."""
+        self._transport.close()
+        asyncio.get_running_loop().call_later(_FINISH_SECONDS, self.close)
 
     def _write(self, data: bytes) -> None:
         if not self._transport.is_closing():

@@ -107,4 +107,4 @@ async def join(back_end: Link, client: Tunnel) -> None:
     try:
         await splice(client, back_end)
     finally:
-        back_end.close()
+        back_end.finish()
