@@ -26,6 +26,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--sample", type=int, default=0, metavar="N", help="only N variants of each seed")
     add("--seed", type=int, default=0, help="draws another sample")
     add("--fields", type=int, default=1, metavar="N", help="change N fields at once")
+    add("--odd", action="store_true", help="try odd texts in place of the usual changes")
     add("--show", type=int, default=10, metavar="N", help="sorts of disagreement for each seed")
     add("--print", action="store_true", help="print the reference's answers, and ask no other")
     add("--count", action="store_true", help="only count the variants")
@@ -60,7 +61,9 @@ def main() -> int:
     with ExitStack() as servers:
         server = cache(lambda kind: servers.enter_context(cluster.start(kind)))
         for seed in seeds:
-            variants = choose(seed, options.m, options.sample, options.seed, options.fields)
+            variants = choose(
+                seed, options.m, options.sample, options.seed, options.fields, options.odd
+            )
             tried += len(variants)
             if options.count:
                 print(f"{seed.title}: {len(variants)}")

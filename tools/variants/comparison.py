@@ -10,7 +10,7 @@ import orjson
 
 from tests.support.cluster import Cluster
 from tools.variants import answers
-from tools.variants.edits import UNCHANGED, Mix
+from tools.variants.edits import ODD_TEXTS, UNCHANGED, Edit, Mix
 from tools.variants.plan import Variant, variants_of
 from tools.variants.seed import Seed
 from tools.variants.trial import NO_ANSWER, Trial
@@ -26,11 +26,13 @@ class Disagreement(NamedTuple):
 
 
 def choose(
-    seed: Seed, text: str = "", count: int = 0, draw: int = 0, fields: int = 1
+    seed: Seed, text: str = "", count: int = 0, draw: int = 0, fields: int = 1, odd: bool = False
 ) -> list[Variant]:
     """The variants that mention `text`, or a sample of `count` of them, after the unchanged."""
     chance = random.Random(f"{draw} {seed.title}")
     found = [variant for variant in variants_of(seed) if text in str(variant)]
+    if odd:
+        found = list(_with_odd_texts(found, chance))
     drawn = set(chance.sample(range(len(found)), min(count or len(found), len(found))))
     chosen = (
         _mixed(found, index, fields, chance)
@@ -38,6 +40,16 @@ def choose(
         if index in drawn or variant.edit is UNCHANGED
     )
     return list({str(variant): variant for variant in chosen}.values())
+
+
+def _with_odd_texts(found: Sequence[Variant], chance: random.Random) -> Iterator[Variant]:
+    """Each field of free text, set to a few of the texts that lie at the edge of some rule."""
+    for verb, edit in found:
+        if edit is UNCHANGED:
+            yield Variant(verb, edit)
+        elif isinstance(edit, Edit) and edit.value == "other":
+            for text in chance.sample(ODD_TEXTS, 5):
+                yield Variant(verb, edit._replace(value=text))
 
 
 def _mixed(found: Sequence[Variant], index: int, fields: int, chance: random.Random) -> Variant:

@@ -42,6 +42,12 @@ _WORDS = {
     "apiGroup": ("rbac.authorization.k8s.io", "*"),
     "name": ("a.b", "Upper", "7", "x" * 63, "x" * 254),
 }
+ODD_TEXTS = (
+    " ", " padded ", "two words", "line\n", "é", "Upper", "7", "007", "-", "a-", "a_b", "a.b", "a.",
+    "a..b", ".", "..", "..a", "/", "/a/", "a/b/c", "a//b", "a%2fb", "*", "*.a.example", "*/*",
+    "a,b", "a:b", "a=b", "None", "null", "192.0.2.7", "::1", "kubernetes.io/a", "system:a", "v1",
+    "https://127.0.0.1/a?b", "x" * 63, "x" * 253,
+)  # fmt: skip
 _KEYS = ("other", "example.com/other", "", _BAD_NAME, "x" * 300)
 _RESOURCES = (
     "cpu", "memory", "storage", "ephemeral-storage", "hugepages-1Gi", "pods", "requests.memory",
