@@ -63,6 +63,16 @@ def made_up(schema, random, depth=0):
     return value | ({"apiVersion": "v1", "kind": "Pod"} if EMBEDDED in schema else {})
 
 
+def _lines(answer, keep):
+    """Less where Go loses its place in a schema, and what it adds about one already refused."""
+    body = orjson.dumps(keep(answer.json)) if keep and answer.code < 300 else answer.raw
+    return {
+        re.sub(r"JSONSchemaProps\.\S+", "JSONSchemaProps", line)
+        for line in lines_of(answer.code, answer.headers.get_all("Warning", []), body)
+        if "failed to construct type information" not in line
+    }
+
+
 class Pair:
     """Sends each request to both servers."""
 
@@ -75,14 +85,7 @@ class Pair:
         """Whether both accepted it."""
         data = body and orjson.dumps(body)
         answers = [a.request(method, path, data, headers=headers, record=False) for a in self.apis]
-        expected, actual = (
-            lines_of(
-                each.code,
-                each.headers.get_all("Warning", []),
-                orjson.dumps(keep(each.json)) if keep and each.code < 300 else each.raw,
-            )
-            for each in answers
-        )
+        expected, actual = (_lines(answer, keep) for answer in answers)
         self.codes[answers[0].code] += 1
         if expected != actual:
             lines = [f"- {x}" for x in expected - actual] + [f"+ {x}" for x in actual - expected]

@@ -17,7 +17,7 @@ from tests.codec.fixtures import damaged
 from tests.fuzz import inputs
 from tests.fuzz.mutation import damaged_text, mutated
 from tests.fuzz.subjects import subjects
-from tests.fuzz.trials import Tally
+from tests.fuzz.trials import Tally, logged_faults
 from tests.support.api import PATCH_TYPES
 
 _TABLE = f"{JSON};as=Table;g=meta.k8s.io;v=v1"
@@ -29,6 +29,11 @@ _PLANNED = re.compile(
     "|resourceVersion should not be set|strconv.Parse|Too large resource version"
     "|target.(name|kind): "
 )
+# The server's own loops write these, between one read and the next.
+_SELF_CHANGING = (
+    "/leases", "/events", "/endpoints", "/endpointslices", "/ipaddresses", "/flowschemas",
+    "/apiservices", CRDS,
+)  # fmt: skip
 
 
 class Client:
@@ -138,7 +143,7 @@ def _try_subject(client, subject, random, count, tally):
 
 
 def _lists(client):
-    """The path of every list, and whether it is of a custom resource."""
+    """The path of every list."""
     aggregated = f"{JSON};g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"
     for root in ("/api", "/apis"):
         for group in orjson.loads(client.send("GET", root, accept=aggregated)[1])["items"]:
@@ -174,19 +179,13 @@ def _read_everything(client, tally):
     return found
 
 
-# The server's own loops write these, between one read and the next.
-_SELF_CHANGING = (
-    "/leases", "/events", "/endpoints", "/endpointslices", "/ipaddresses", "/flowschemas",
-    "/apiservices", CRDS,
-)  # fmt: skip
-
-
 def try_server(server, seed, count):
     """`count` requests, spread over every kind. The server is restarted once."""
     random, tally, chosen = Random(seed), Tally(), subjects()
+    weights = sum(subject.weight for subject in chosen)
     with contextlib.closing(Client(server)) as client:
         for subject in chosen:
-            _try_subject(client, subject, random, subject.weight * count // total(chosen), tally)
+            _try_subject(client, subject, random, subject.weight * count // weights, tally)
         before = _read_everything(client, tally)
     server.restart()
     with contextlib.closing(Client(server)) as client:
@@ -195,10 +194,5 @@ def try_server(server, seed, count):
         for uid, item in items.items():
             if (now := after.get(path, {}).get(uid)) != item:
                 tally.faults[f"{path} is not the same after a restart"] = f"{item}\n{now}"
-    for trace in re.findall(r"Traceback.*\n(?:\s.*\n)*", server.log()):
-        tally.faults["\n".join(trace.splitlines()[-7:])] = "(in the server's log)"
+    tally.faults |= logged_faults(server)
     return tally
-
-
-def total(chosen):
-    return sum(subject.weight for subject in chosen)

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.fuzz import trials
+from tests.fuzz.answers import try_answers
 from tests.fuzz.parsers import PARSERS, Parser
 from tests.fuzz.requests import try_server
 from tests.support import cluster
@@ -31,3 +32,9 @@ def test_a_server_survives_damaged_requests_and_can_list_what_it_kept():
         tally = try_server(server, seed=1, count=1500)
     assert tally.faults == {}
     assert tally.accepted > 200
+
+
+def test_a_server_survives_damaged_answers_from_webhooks(pinnace):
+    tally = try_answers(pinnace, seed=1, count=200)
+    assert tally.faults == {}
+    assert tally.accepted > 5

@@ -1,5 +1,6 @@
 """Runs a parser on seeded inputs, and counts what becomes of them."""
 
+import re
 import signal
 import traceback
 from dataclasses import dataclass, field
@@ -17,6 +18,11 @@ class Tally:
     tried: int = 0
     accepted: int = 0
     faults: dict = field(default_factory=dict)  # by where it arose: one input that shows it
+
+
+def logged_faults(server):
+    traces = re.findall(r"Traceback.*\n(?:\s.*\n)*", server.log())
+    return {"\n".join(trace.splitlines()[-7:]): "(in the server's log)" for trace in traces}
 
 
 def _hang(*_):
