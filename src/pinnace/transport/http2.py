@@ -1,4 +1,4 @@
-"""HTTP/2 over a channel. The only module that knows ngh2."""
+"""HTTP/2 over a channel."""
 
 import asyncio
 import contextlib
