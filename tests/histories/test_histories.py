@@ -1,13 +1,17 @@
 """Real servers keep every guarantee through faults, and the checker would notice if not."""
 
 import copy
+import sys
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
 from tests.histories.checker import violations
+from tests.histories.clients import Crowd
 from tests.histories.record import Event, Listing, Operation
 from tests.histories.rounds import FAULTS, trial
+from tests.support import cluster
 from tests.support.places import needs_reference
 
 
@@ -18,6 +22,17 @@ def test_histories_hold_through_faults(backend):
             if fault != "flood_history":
                 running.round(fault)
         running.check_earlier_rounds()
+
+
+def test_the_clients_and_the_checker_catch_a_faulty_server(monkeypatch):
+    faulty = Path(__file__).with_name("faulty_server.py")
+    monkeypatch.setattr(cluster, "PINNACE", [sys.executable, "-P", faulty])
+    with (
+        cluster.start("pinnace", ["--in-memory"]) as server,
+        Crowd([server], "default", 1) as crowd,
+    ):
+        crowd.advance(300)
+    assert violations(crowd.history).keys() >= {"linearizable", "no_gaps"}
 
 
 @pytest.fixture(scope="module")
