@@ -1,8 +1,10 @@
 """What side-by-side cases cannot show of webhooks, policies and rules: flags, logs and waiting."""
 
 import json
+import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -11,6 +13,7 @@ from tests.cases._objects import (
     CONFIGMAPS,
     LEASES,
     PODS,
+    SERVICES,
     Backend,
     add,
     allow,
@@ -22,6 +25,7 @@ from tests.cases._objects import (
     policy,
     refusing_url,
     reviewer,
+    service,
     webhooks,
 )
 from tests.support import cluster
@@ -95,24 +99,34 @@ def test_the_audit_log_has_annotations_but_no_patch(configured):
 
 
 def test_a_binding_webhook_that_fails_open_is_logged(api):
-    target = {"service": {"namespace": api.ns, "name": "gate", "port": 9443, "path": "/inject"}}
-    rules = [operations("pods/binding")]
+    """First for want of its Service, and then because nothing listens there."""
+
+    def bind(name):
+        api.post(PODS, pod(name))
+        assert api.post(f"{PODS}/{name}/binding", named(name, target={"name": "n"})).code == 201
+
     with refusing_url() as url:
-        for name, config in (("absent", target), ("refused", {"url": url})):
-            api.post(PODS, pod(name))
-            broken = hook(name, clientConfig=config, rules=rules, failurePolicy="Ignore")
-            with webhooks(api, "mutating", broken):
-                bound = api.post(f"{PODS}/{name}/binding", named(name, target={"name": "node"}))
-                assert bound.code == 201
-    assert (
-        "] Failed calling webhook, failing open absent.example.com: failed calling webhook "
-        f'"absent.example.com": failed to call webhook: Post "https://gate.{api.ns}.svc:9443'
-        '/inject?timeout=10s": service "gate" not found\n'
-    ) in api.server.log()
-    address = url.removeprefix("https://").strip("/")
-    assert f'?timeout=10s": dial tcp {address}: connect: connection refused' in api.server.log()
+        port = urlsplit(url).port
+        target = {"service": {"namespace": api.ns, "name": "gate", "port": port, "path": "/inject"}}
+        rules = [operations("pods/binding")]
+        broken = hook("absent", clientConfig=target, rules=rules, failurePolicy="Ignore")
+        with webhooks(api, "mutating", broken):
+            bind("first")
+            gate = api.post(SERVICES, service("gate", ports=[{"port": port}]), record=False).json
+            bind("second")
+    for why in (
+        'service "gate" not found',
+        f"dial tcp {gate['spec']['clusterIP']}:{port}: connect: connection refused",
+    ):
+        problem = re.escape(
+            'failed calling webhook "absent.example.com": failed to call webhook: Post '
+            f'"https://gate.{api.ns}.svc:{port}/inject?timeout=10s": {why}'
+        )
+        head = r"\d{4} [\d:.]{15} +\d+ \S+:\d+\]"
+        warning = f"W{head} Failed calling webhook, failing open absent.example.com: {problem}"
+        assert re.search(f"^{warning}\nE{head} {problem}$", api.server.log(), re.MULTILINE)
     metrics = api.get("/metrics").raw.decode()
-    assert 'fail_open_count{name="absent.example.com",type="admit"} 1' in metrics
+    assert 'fail_open_count{name="absent.example.com",type="admit"} 2' in metrics
 
 
 def test_a_slow_webhook_delays_only_its_own_request(api):

@@ -1,9 +1,12 @@
 """Real add-ons' definitions install, and their samples get the verdicts of the real server."""
 
+from random import Random
+
 import pytest
 
 from pinnace.codec import yaml
 from tests.cases._machinery import CRDS
+from tests.crds.operators import Pair, documents_in, try_operators
 from tests.support import cluster
 from tests.support.api import Api
 from tests.support.places import SHARED_DATA, needs_shared_data
@@ -64,3 +67,11 @@ def test_invalid_samples_are_refused_for_the_same_fields(installed, addon):
             assert named == set(fields.split()) - {"<nil>"}, name
         else:
             assert all(f'"{field}"' in status["message"] for field in fields.split()), name
+
+
+def test_variants_of_an_add_on_get_the_answers_of_the_reference(reference, pinnace):
+    pair = Pair(reference, pinnace)
+    documents = list(documents_in(SHARED_DATA.glob("addons/cert-manager")))
+    assert try_operators(pair, documents, Random(1), 6, r"^certificates\.") == 1
+    assert pair.disagreements == []
+    assert min(pair.codes[code] for code in (200, 201, 422)) > 0

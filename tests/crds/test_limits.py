@@ -58,3 +58,15 @@ def test_defaults_cannot_multiply_without_limit(api):
         schema = array_of(object_of(inner=schema)) | {"default": [{}] * 100}
     path = install(api, crd_version(object_of(inner=schema)))
     assert api.post(path, widget(api, "a", {})).code == 413
+
+
+def test_the_deepest_object_that_is_stored_can_be_sent_back(api):
+    path, spec, codes = install(api), 1, []
+    for depth in range(1, 201):
+        spec = {"a": spec}
+        if depth > 190:
+            answer = api.post(path, widget(api, f"deep-{depth}", spec), record=False)
+            codes.append(answer.code)
+            if answer.code == 201:
+                assert api.put(f"{path}/deep-{depth}", answer.raw, record=False).code == 200
+    assert (codes[0], codes[-1]) == (201, 400)

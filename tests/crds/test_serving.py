@@ -2,11 +2,15 @@
 
 import contextlib
 import json
+import subprocess
+import sys
 
 from tests.cases._machinery import (
+    ANY_OBJECT,
     CRDS,
     INTEGER,
     conditions,
+    config_map,
     crd_version,
     definition,
     given,
@@ -20,6 +24,7 @@ from tests.cases._machinery import (
 )
 from tests.support import cluster
 from tests.support.api import Api
+from tests.support.places import needs_reference
 
 
 def test_a_definition_is_served_as_soon_as_it_is_established(api):
@@ -74,3 +79,20 @@ def test_objects_follow_their_schema_after_a_restart():
         server.restart()
         listed = api.get(query(path, fieldSelector="spec.new=4")).json
         assert [item["spec"] for item in listed["items"]] == [{"new": 4}]
+
+
+@needs_reference
+def test_an_embedded_resource_read_back_from_etcd_is_still_unchanged():
+    with cluster.start("pinnace-etcd") as server:
+        api = Api(server, "embedded")
+        path = install(api, crd_version(ANY_OBJECT | {"x-kubernetes-embedded-resource": True}))
+        created = given(api, path, widget(api, "one", config_map("inner", labels={"a": "b"})))
+        server.restart()
+        assert api.put(f"{path}/one", created).json == created
+
+
+def test_a_server_with_no_definition_loads_no_schema_checks_and_no_cel():
+    script = "import sys, pinnace.server.server; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert "pinnace.crds.serving" in loaded
+    assert not {"pinnace.crds.validator", "pinnace.cel.parser", "re2"}.intersection(loaded)

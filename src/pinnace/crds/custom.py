@@ -7,6 +7,7 @@ from functools import cached_property, partial
 from typing import Any
 
 from pinnace.cel.pacing import Costly, in_background
+from pinnace.codec import json
 from pinnace.codec.errors import DecodeError
 from pinnace.crds.columns import columns_of
 from pinnace.crds.definition import Definition
@@ -219,7 +220,12 @@ class CustomStrategy(Strategy):
         return self.definition.resources[version].strategy.type, converted[0]
 
     async def store_form(self, obj: Object) -> Object:
-        return await self.definition.objects.store_form(obj)
+        stored = await self.definition.objects.store_form(obj)
+        try:  # managedFields and defaults can make it deeper than what was sent
+            json.check_depth(stored)
+        except DecodeError as error:
+            raise errors.bad_request(f"the object could not be read back: {error}") from None
+        return stored
 
     async def present(self, records: Sequence[Record]) -> Sequence[Record]:
         since, opening, key = self.definition.in_force_after, self._opening, self._served_form
