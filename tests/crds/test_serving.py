@@ -9,12 +9,15 @@ from tests.cases._machinery import (
     ANY_OBJECT,
     CRDS,
     INTEGER,
+    changed,
     conditions,
     config_map,
+    crd_path,
     crd_version,
     definition,
     given,
     install,
+    merge,
     names,
     object_of,
     query,
@@ -96,3 +99,13 @@ def test_a_server_with_no_definition_loads_no_schema_checks_and_no_cel():
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert "pinnace.crds.serving" in loaded
     assert not {"pinnace.crds.validator", "pinnace.cel.parser", "re2"}.intersection(loaded)
+
+
+def test_an_object_left_by_an_earlier_definition_follows_the_new_one(api):
+    path = install(api)
+    given(api, path, changed(widget(api, "left", {"old": 1}), finalizers=["x.io/hold"]))
+    api.delete(crd_path(api))
+    api.until("marked", lambda: b"deletionTimestamp" in api.get(f"{path}/left").raw)
+    merge(api, crd_path(api), {"metadata": {"finalizers": None}})
+    install(api, crd_version(object_of(new=INTEGER | {"default": 4})))
+    assert api.get(f"{path}/left").json["spec"] == {"new": 4}

@@ -243,7 +243,7 @@ def _keyed_duplicates(items: list[Any], keys: list[str]) -> list[Problem] | None
 
 def _duplicates(items: list[Any]) -> list[Problem]:
     """Each value that is repeated, at its second place."""
-    found = []
+    found: list[Problem] = []
     seen: dict[str, int] = {}
     for index, item in enumerate(items):
         identity = repr(item)
