@@ -1,6 +1,8 @@
 """pinnace backup, restore and migrate, as people run them."""
 
 import asyncio
+import json
+import re
 import shutil
 import stat
 import subprocess
@@ -113,7 +115,8 @@ def test_migrating_to_etcd_and_back_keeps_every_kind(tmp_path):
         pinnace(*migrate, "etcd", fails="in use")
         embedded.processes["server"].terminate()
         embedded.processes["server"].wait()
-        assert "Checked" in pinnace(*migrate, "etcd")
+        said = pinnace(*migrate, "etcd")
+        assert re.search(r"Copying objects: (\d+) of \1\nChecked \1 objects", said), said
         pinnace(*migrate, "etcd", fails="etcd is not empty")
         beside = SimpleNamespace(etcd_url=etcd.urls[0])
         with cluster.start("pinnace-etcd", [keys], beside=beside) as replica:
@@ -129,3 +132,10 @@ def test_migrating_to_etcd_and_back_keeps_every_kind(tmp_path):
 def test_a_store_too_far_ahead_of_etcd_says_how_to_move_etcd(tmp_path, etcd_flags):
     database.create(tmp_path / "store.db", (), 10**9)
     pinnace("migrate", "--to=etcd", f"--data-dir={tmp_path}", *etcd_flags, fails="--bump-revision")
+
+
+def test_migrating_drops_no_field_of_a_newer_release(tmp_path, etcd, etcd_flags, prefix):
+    newer = {"kind": "Namespace", "apiVersion": "v1", "metadata": {"name": "x"}, "novelty": 1}
+    etcd.ctl("put", f"{prefix}/namespaces/x", json.dumps(newer))
+    pinnace("migrate", "--to=embedded", f"--data-dir={tmp_path}", *etcd_flags, fails="novelty")
+    assert not (tmp_path / "store.db").exists()

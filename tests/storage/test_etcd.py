@@ -1,6 +1,7 @@
 """What only etcd does: several replicas, values that others wrote, and trouble."""
 
 import asyncio
+import contextlib
 import json
 import shutil
 import time
@@ -272,6 +273,22 @@ async def test_an_etcd_that_went_back_in_time_is_read_anew(tmp_path):
                 await watching
             assert sorted(heard) == [("gone", False), ("kept", True), ("lost", False)]
             assert things.get("kept").load()["spec"]["value"] == "old"
+
+
+async def test_another_etcd_that_is_further_on_is_read_anew(tmp_path, etcd, etcd_flags):
+    async with replica(*etcd_flags) as elsewhere:
+        for turn in range(5):
+            await save(elsewhere.collection(THINGS), "theirs", turn)
+    with running_etcd(tmp_path) as first:
+        first.leader()
+        async with replica(f"{first.flag},{etcd.urls[0]}", etcd_flags[1]) as store:
+            things = store.collection(THINGS)
+            await save(things, "ours")
+            first.kill(0)
+            with contextlib.suppress(Unavailable):
+                await store.catch_up()
+                assert keys(things.select()) == ["theirs"]
+            await until(lambda: keys(things.select()) == ["theirs"])
 
 
 async def test_mutual_tls_and_a_member_that_is_down(tmp_path, monkeypatch):

@@ -52,6 +52,7 @@ class EtcdBackend(Backend):
         self._readers: list[asyncio.Future[None]] = []
         self._asking = False
         self._lost = False  # the view must be loaded anew
+        self._origin: int | None = None  # the cluster that the view is true to, if any
         self._watching: asyncio.Task[None] | None = None
 
     async def open(self, store: Store) -> None:
@@ -159,8 +160,12 @@ class EtcdBackend(Backend):
     async def _reach_etcd(self) -> None:
         known = self._store.revision
         revision = await self.client.revision()
-        if revision < known:
-            self._start_over(f"its revision went back from {known} to {revision}")
+        if self._origin is not None and (
+            revision < known or self.client.cluster_id != self._origin
+        ):
+            self._origin = None
+            self._start_over(f"it was restored or replaced: revision {known} is now {revision}")
+        if self._origin is None:
             raise self._lagging()
         if not await self._store.reach(revision, READ_SECONDS):
             self._watch_anew()
@@ -297,7 +302,8 @@ class EtcdBackend(Backend):
     async def _load(self) -> tuple[int, dict[str, list[Record]]]:
         """All of ours at one revision. Decodes only what the view does not already hold."""
         revision, keys = await self.client.revision(), self._layout.keys
-        went_back = revision < self._store.revision
+        cluster = self.client.cluster_id
+        continuous = cluster == self._origin and revision >= self._store.revision
         records: defaultdict[str, list[Record]] = defaultdict(list)
         unreadable: set[tuple[str, str]] = set()
         self.foreign = 0
@@ -308,7 +314,7 @@ class EtcdBackend(Backend):
                     continue
                 collection, key = self._store.collection(place[0]), place[1]
                 held = collection.table.records.get(key)
-                if held and held.revision == pair.mod_revision and not went_back:
+                if held and held.revision == pair.mod_revision and continuous:
                     records[collection.name].append(held)
                     continue
                 self.newer.pop(place, None)
@@ -325,6 +331,7 @@ class EtcdBackend(Backend):
             (name, r.key) for name in {name for name, _ in self.newer} for r in records[name]
         }
         self.newer = {place: fields for place, fields in self.newer.items() if place in present}
+        self._origin = cluster
         return revision, records
 
 

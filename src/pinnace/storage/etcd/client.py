@@ -114,6 +114,7 @@ class Client:
         self, urls: Sequence[str], tls_for: TlsFor, on_failover: Callable[[], None]
     ) -> None:
         self._on_failover = on_failover
+        self.cluster_id = 0  # of the member that last gave its revision
         self._members = [_Member(url, tls_for) for url in urls]  # the first is in use
         self._lease = (0.0, 0.0, 0, 0)  # for which TTL, until when, how many more times, its ID
 
@@ -124,10 +125,9 @@ class Client:
     async def revision(self, patience: float = READ_SECONDS) -> int:
         """Linearizable: no write acknowledged before this call has a later revision."""
         request = pb.RangeRequest(key=b"\0", count_only=True)
-        revision: int = (
-            await self._read("Range", request, ATTEMPT_SECONDS, patience)
-        ).header.revision
-        return revision
+        header = (await self._read("Range", request, ATTEMPT_SECONDS, patience)).header
+        self.cluster_id = header.cluster_id
+        return int(header.revision)
 
     async def pages(
         self, low: bytes, high: bytes, revision: int, size: int = 0
