@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 from unittest import mock
@@ -36,6 +37,8 @@ class Outside:
             "rsa": rsa.generate_private_key(65537, 2048),
             "ec": ec.generate_private_key(ec.SECP256R1()),
         }
+        self.answering, self.holding = threading.Event(), threading.Event()
+        self.answering.set()  # while it is clear, the provider holds its keys back
         owner = SimpleNamespace(server=SimpleNamespace(folder=folder))
         self.backend = Backend(owner, self._respond)
         self.url = f"https://127.0.0.1:{self.backend.port}"
@@ -70,6 +73,9 @@ class Outside:
     def _respond(self, call):
         path = call.path.partition("?")[0]
         if path == "/keys":
+            if not self.answering.is_set():
+                self.holding.set()
+                self.answering.wait(60)
             return 200, {"keys": [_jwk(name, key) for name, key in self.keys.items()]}
         if not call.body:
             return 200, {"issuer": self.url, "jwks_uri": f"{self.url}/keys"}

@@ -61,7 +61,7 @@ class Authentication:
 
     def forget(self) -> None:
         """Has every token checked again, for when the rules for tokens change."""
-        self._logins.clear()
+        self._logins = Memo(_REMEMBERED_BYTES)  # a login under way ends up in the old one
 
     async def authenticate(self, request: Request) -> User | None:
         """None means 401. A bad credential never counts as no credential."""
@@ -75,12 +75,13 @@ class Authentication:
             if peer.user:
                 return peer.user
         header = request.headers.get("authorization", "")
-        login = self._logins.get(header)
+        logins = self._logins
+        login = logins.get(header)
         if login and login.holds():
             return login.user
         try:
             if token := _bearer_token(header):
-                return self._logins.remember(header, await self._tokens.login(token)).user
+                return logins.remember(header, await self._tokens.login(token)).user
             if token := _websocket_token(request):
                 return (await self._tokens.login(token)).user
             if connection.certificates:

@@ -41,7 +41,8 @@ class Reviewer:
         except TimeoutError:
             raise Unanswered(f"the webhook did not answer in {self.timeout:g}s") from None
         except CallError as error:
-            raise Unanswered(str(error)) from None
+            # Clients see this message, and the URL may hold a password.
+            raise Unanswered(f"the webhook could not be called: {error.reason}") from None
         if not 200 <= reply.status <= 206:
             raise Unanswered(f"the webhook answered with status {reply.status}")
         try:
