@@ -2,7 +2,10 @@
 
 import gzip
 import json
+import os
 import re
+import resource
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -25,6 +28,7 @@ POLICY = """\
 kind: Policy\r
 rules:\r
 - {level: None, users: ["system:apiserver"]}
+- {level: None, users: ["system:anonymous"], nonResourceURLs: ["/api"]}
 - {level: None, nonResourceURLs: ["/readyz*"]}
 - {level: None, resources: [{group: "", resources: [namespaces, serviceaccounts]}]}
 - {level: None, resources: [{group: "", resources: [configmaps], resourceNames: [quiet]}]}
@@ -58,6 +62,7 @@ def work(api):
     api.get(f"{CONFIGMAPS}?watch=1", user="alice")
     for user in ("alice", "bob", "unknown", None):
         api.get(scale, user=user)
+        api.get("/api", user=user)  # a failed login is not the anonymous user's
     api.get(one, headers={"Impersonate-User": "carol", "X-Forwarded-For": "127.0.0.9"})
     api.post(SECRETS, secret("one", stringData={"key": "hidden"}))
     api.delete(one, {"propagationPolicy": "Background"})
@@ -181,3 +186,40 @@ def test_a_blocking_webhook_holds_the_request(policy, receiver, mode, outcome):
         assert api.post(CONFIGMAPS, config_map("one")).code == outcome
         assert (api.get(f"{CONFIGMAPS}/one").code == 200) == (outcome == 201)
         assert b'apiserver_audit_error_total{plugin="webhook"} 1\n' in api.get("/metrics").raw
+
+
+def test_a_stalled_log_in_batch_mode_holds_nobody_up(tmp_path, policy):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    flags = [policy, f"--audit-log-path={pipe}", "--audit-log-mode=batch"]
+    with (
+        open(pipe, "r+b", buffering=0) as disk,
+        cluster.start("pinnace", [*flags, "--audit-log-batch-buffer-size=10"]) as server,
+    ):
+        api = Api(server, "stalled")
+        big = config_map("big", {"a": "x" * 200_000})  # far more than a pipe holds
+        for n in range(8):
+            assert api.post(f"{CONFIGMAPS}?dryRun=All", big, headers={"Audit-Id": n}).code == 201
+        assert b'apiserver_audit_error_total{plugin="log"}' in api.get("/metrics").raw
+        server.processes["server"].terminate()
+        with pipe.open("rb") as reader:
+            disk.close()
+            events = [json.loads(line) for line in reader]
+    ours = [event["auditID"] for event in events if len(event["auditID"]) == 1]
+    assert ours[:4] == ["0", "0", "1", "1"]
+    assert ours == sorted(ours)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it limits another process's files")
+def test_a_full_disk_spoils_only_the_events_that_it_refused(tmp_path, policy):
+    log = tmp_path / "audit.log"
+    flags = [policy, f"--audit-log-path={log}", "--audit-log-mode=blocking-strict"]
+    with cluster.start("pinnace", flags) as server:
+        api = Api(server, "full")
+        limit = partial(resource.prlimit, server.processes["server"].pid, resource.RLIMIT_FSIZE)
+        before = limit()
+        limit((log.stat().st_size + 100, before[1]))
+        assert api.get("/version", headers={"Audit-Id": "x" * 20_000}).code == 500
+        limit(before)
+        assert api.get("/version", headers={"Audit-Id": "after"}).code == 200
+    last = map(json.loads, log.read_text().splitlines()[-2:])
+    assert [event["auditID"] for event in last] == ["after", "after"]

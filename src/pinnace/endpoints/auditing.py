@@ -48,10 +48,11 @@ def audit_refusal(auditor: Auditor, inner: Handler, exchange: Exchange) -> Await
     """Goes outside authentication, for the requests that get no further."""
 
     def ended() -> None:
-        refused = exchange.status == 401 and exchange.sender is ANONYMOUS
-        if refused and (treatment := auditor.policy.treatment(exchange.call)):
+        if exchange.status == 401 and exchange.sender is ANONYMOUS:
+            # Nobody, so that a rule which leaves out anonymous probes does not hide failed logins.
             exchange.call.user = exchange.sender = User("")
-            _Trail(auditor, treatment, exchange).record("ResponseStarted")
+            if treatment := auditor.policy.treatment(exchange.call):
+                _Trail(auditor, treatment, exchange).record("ResponseStarted")
 
     exchange.on_end.append(ended)
     return inner(exchange)

@@ -1,10 +1,8 @@
-"""Sends audit events to a server of the operator's, in order and one batch at a time."""
+"""Sends audit events to a server of the operator's."""
 
 import asyncio
-import contextlib
-from typing import NamedTuple
 
-from pinnace.observe.audit import Receipt, report_loss
+from pinnace.observe.audit import report_loss
 from pinnace.transport.client import Client
 from pinnace.transport.remote import CallError, Remote
 
@@ -12,62 +10,20 @@ _HEAD = b'{"kind":"EventList","apiVersion":"audit.k8s.io/v1","metadata":{},"item
 _JSON = [("Content-Type", "application/json")]
 _TRIES = 5
 _CALL_SECONDS = 30
-_CLOSING_SECONDS = 5
-
-
-class Batching(NamedTuple):
-    buffered: int  # events past this many are dropped
-    size: int
-    wait: float
 
 
 class AuditWebhook:
-    """When `blocking`, an event goes at once, with any that came during the call before it."""
+    name = "webhook"
 
-    def __init__(self, remote: Remote, backoff: float, batching: Batching, blocking: bool) -> None:
+    def __init__(self, remote: Remote, backoff: float) -> None:
         self._remote = remote
         self._client = Client()
         self._backoff = backoff
-        self._batching = batching
-        self._blocking = blocking
-        self._waiting: list[tuple[bytes, Receipt]] = []
-        self._due = asyncio.Event()
-        self._closing = False
-        self._sender = asyncio.create_task(self._send_batches())
-
-    def send(self, event: bytes) -> Receipt:
-        if len(self._waiting) >= self._batching.buffered:
-            report_loss("webhook", 1, "the buffer is full")
-            return False
-        receipt: Receipt = asyncio.Future() if self._blocking else True
-        self._waiting.append((event, receipt))
-        if self._blocking or len(self._waiting) >= self._batching.size:
-            self._due.set()
-        return receipt
 
     async def close(self) -> None:
-        self._closing = True
-        self._due.set()
-        try:
-            await asyncio.wait_for(self._sender, _CLOSING_SECONDS)
-        except TimeoutError:
-            report_loss("webhook", len(self._waiting), "the server is stopping")
         await self._client.close()
 
-    async def _send_batches(self) -> None:
-        while self._waiting or not self._closing:
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(self._batching.wait):
-                    await self._due.wait()
-            while batch := self._waiting[: self._batching.size]:
-                kept = await self._post([event for event, _ in batch])
-                del self._waiting[: len(batch)]
-                for _, receipt in batch:
-                    if not isinstance(receipt, bool) and not receipt.cancelled():
-                        receipt.set_result(kept)
-            self._due.clear()
-
-    async def _post(self, events: list[bytes]) -> bool:
+    async def take(self, events: list[bytes]) -> bool:
         """Any failure is tried again: no reason is good enough to give an event up early."""
         body = _HEAD + b",".join(events) + b"]}"
         for tried in range(_TRIES):
@@ -83,5 +39,5 @@ class AuditWebhook:
                 if reply.status < 300:
                     return True
                 problem = f"it answered {reply.status}"
-        report_loss("webhook", len(events), problem)
+        report_loss(self.name, len(events), problem)
         return False

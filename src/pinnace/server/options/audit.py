@@ -22,8 +22,12 @@ class Audit:
     )
     audit_log_version: str = flag("audit.k8s.io/v1", "The events' version.", _VERSION)
     audit_log_mode: str = flag(
-        "blocking", "blocking-strict refuses a request that cannot be recorded.", _MODE
+        "blocking",
+        "batch writes in the background; blocking-strict refuses a request that cannot be "
+        "recorded.",
+        _MODE,
     )
+    audit_log_batch_buffer_size: int = flag(10000, "Waiting events past this many are lost.")
     audit_log_truncate_enabled: bool = flag(False, "Leave the objects out of long events.")
     audit_log_truncate_max_event_size: int = flag(102400, "The bytes past which an event is long.")
     audit_webhook_config_file: Path | None = flag(None, "The kubeconfig of the audit webhook.")

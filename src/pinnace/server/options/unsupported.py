@@ -10,11 +10,11 @@ _EXACT = "an emulated release serves only its own APIs"
 WITHOUT_EFFECT = {
     **dict.fromkeys(
         (
-            "audit-log-batch-buffer-size", "audit-log-batch-max-size", "audit-log-batch-max-wait",
+            "audit-log-batch-max-size", "audit-log-batch-max-wait",
             "audit-log-batch-throttle-burst", "audit-log-batch-throttle-enable",
             "audit-log-batch-throttle-qps", "audit-log-truncate-max-batch-size",
         ),
-        "each event is written at once",
+        "in batch mode, events are written four times a second",
     ),
     **dict.fromkeys(
         (
