@@ -26,7 +26,9 @@ async def with_latest(
             return await once(stored, live)
         except Stale:
             call.step("Retrying after a conflict")
-        except ApiError:
+        except ApiError as error:
+            if error.code >= 500:  # no refusal: the write may have landed, so it must not run again
+                raise
             # On etcd, the refusal may rest on a state that another replica has already changed.
             await resource.registry.store.catch_up()
             if collection.get(key) is stored:
