@@ -14,10 +14,13 @@ from tests.cases._objects import (
     DRY_RUN,
     NODES,
     PODS,
+    ROLE_BINDINGS,
+    ROLES,
     SERVICES,
     TIME,
     await_dry_run,
     b64,
+    binding,
     claim,
     code_only,
     condition,
@@ -82,6 +85,13 @@ def case_a_resumed_job_starts_its_clock_again(api):
 def case_a_limit_range_needs_no_name(api):
     made = api.post(f"{CORE}/limitranges", {"spec": {"limits": [{"type": "Pod"}]}}).json
     api.get(f"{CORE}/limitranges/{made['metadata']['name']}")
+
+
+def case_a_dot_as_a_prefix(api):
+    for path, body in ((ROLES, named("a")), (ROLE_BINDINGS, binding("a", "a", "alice"))):
+        creates(api, path, body, {"metadata.generateName": "."})
+        api.post(path, body, record=False)
+        updates(api, f"{path}/a", {"metadata.generateName": ".."})
 
 
 def case_pem_with_headers(api):

@@ -41,6 +41,12 @@ def path_segment(field: Field, detail: str = "") -> Errors:
     return named(field, names.path_segment) if field.value else (field.required(detail),)
 
 
+def whole_prefix(obj: Object) -> Errors:
+    """Roles and their bindings hold a generateName to the rule for a whole name."""
+    prefix = Field(obj)["metadata"]["generateName"]
+    return named(prefix, names.path_segment) if prefix.value in (".", "..") else ()
+
+
 def domain_prefixed_path(field: Field) -> Iterator[FieldError]:
     host, _, path = field.text.partition("/")
     if not field:

@@ -23,6 +23,7 @@ from pinnace.kinds.rules import ALL_BUT_STATUS, UNSET, optional_choice
 from pinnace.meta import names
 from pinnace.meta.checks import distinct, named, required
 from pinnace.meta.fields import Errors, Field, FieldError
+from pinnace.meta.jsonpath import JsonPath
 from pinnace.meta.metadata import validate_conditions
 from pinnace.meta.objects import Object, dig, split_api_version
 from pinnace.meta.text import byte_length
@@ -108,8 +109,18 @@ class ValidatingAdmissionPolicyStrategy(Strategy):
         status = Field(policy)["status"]
         for warning in status["typeChecking"]["expressionWarnings"]:
             yield from required(warning["warning"])
-            yield from required(warning["fieldRef"].holding(warning["fieldRef"].text.strip()))
+            yield from _validate_field_ref(
+                warning["fieldRef"].holding(warning["fieldRef"].text.strip())
+            )
         yield from validate_conditions(status["conditions"])
+
+
+def _validate_field_ref(ref: Field) -> Errors:
+    try:
+        JsonPath(ref.text)
+    except ValueError as error:
+        return (ref.invalid(f"invalid JSONPath: {error}"),)
+    return required(ref)
 
 
 def _expressions(spec: Field) -> frozenset[str]:

@@ -66,7 +66,8 @@ def _validate(spec: Field) -> Iterator[FieldError]:
 async def _bound_objects(registry: Registry, call: Call, reference: Object) -> list[Object]:
     group, version = split_api_version(reference.get("apiVersion", ""))
     kind, name = reference.get("kind", ""), reference.get("name", "")
-    if group or kind not in _BINDABLE:
+    # An apiVersion that cannot be parsed counts as none.
+    if (group and "/" not in group) or kind not in _BINDABLE:
         raise errors.bad_request(
             f"cannot bind token to object of type {group}/{version}, Kind={kind}"
         )

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from pinnace.kinds.empty_lists import EmptyListStrategy
 from pinnace.kinds.rbac.escalation import confirm_held, is_exempt
+from pinnace.kinds.rules import whole_prefix
 from pinnace.meta import names
 from pinnace.meta.checks import required
 from pinnace.meta.fields import Field, FieldError
@@ -26,6 +27,7 @@ class RoleStrategy(EmptyListStrategy):
         confirm_held(attempt, attempt.obj.get("rules") or ())
 
     def validate(self, role: Object, old: Object | None) -> Iterator[FieldError]:
+        yield from whole_prefix(role)
         for rule in Field(role)["rules"]:
             yield from required(rule["verbs"], "verbs must contain at least one value")
             if urls := rule["nonResourceURLs"]:

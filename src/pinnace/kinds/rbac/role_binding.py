@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from pinnace.kinds.rbac.escalation import confirm_held, is_exempt
 from pinnace.kinds.rbac.rules import GROUP
+from pinnace.kinds.rules import whole_prefix
 from pinnace.meta import errors, names
 from pinnace.meta.checks import named, one_of, required, required_name
 from pinnace.meta.fields import Field, FieldError
@@ -59,6 +60,7 @@ class RoleBindingStrategy(Strategy):
         confirm_held(attempt, role.get("rules") or ())
 
     def validate(self, binding: Object, old: Object | None) -> Iterator[FieldError]:
+        yield from whole_prefix(binding)
         role = Field(binding)["roleRef"]
         yield from one_of(role["apiGroup"], [GROUP])
         yield from one_of(role["kind"], self.role_kinds)

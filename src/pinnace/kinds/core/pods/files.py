@@ -91,7 +91,8 @@ def _projected_files(
         yield from _downward_file(source.holding(item.value)) if downward else _keyed_file(item)
         path = item.value["path"]
         if path in paths:
-            yield volume.invalid("conflicting duplicate paths", source.value.get("name", path))
+            shown = path if downward else source["name"].text
+            yield volume.invalid("conflicting duplicate paths", shown)
         elif path:
             paths.add(path)
 
