@@ -24,7 +24,17 @@ GATES = f"""
 | {", ".join(f"`{name}`" for name in HONOURED)} | Honoured |
 | A gate of the kubelet, scheduler, proxy or controller manager | Logged as having no effect |
 | A gate that tunes the Go server's caches or clients | Logged as having no effect |
+| A gate for a setting that is refused anyway, such as `KMSv1` | Logged as having no effect |
 | Any other | Refused |
+
+### APIs
+
+| `--runtime-config` names | Result |
+|---|---|
+| A version or resource that is served | Honoured |
+| `api/all`, `api/ga`, `api/beta`, `api/alpha` | Honoured, but they add no API |
+| A version with no resources, such as `batch/v1beta1=true` | Logged as having no effect |
+| Another alpha or beta version, such as `resource.k8s.io/v1beta1=true` | Refused |
 """
 
 

@@ -125,7 +125,8 @@ def test_the_narrowest_runtime_setting_decides():
     offered = ["/v1/pods", "apps/v1/deployments", "apps/v1/daemonsets", "batch/v1/jobs"]
     settings = {"api/all": "false", "api/v1": "", "apps/v1": "true", "apps/v1/daemonsets": "false"}
     assert turned_on(settings, offered) == {"/v1/pods", "apps/v1/deployments"}
-    assert turned_on({"batch/v1beta1": "false"}, offered) == set(offered)
+    for value in ("false", "true"):
+        assert turned_on({"batch/v1beta1": value}, offered) == set(offered)
 
 
 @pytest.mark.parametrize(
@@ -150,7 +151,8 @@ def gates(text, release="1.34"):
 def test_gates_that_change_nothing_are_accepted():
     assert not gates("SidecarContainers=true,kube:CBORServingAndStorage=false,AllAlpha=false")
     assert not gates("KubeletInUserNamespace=true,ConsistentListFromCache=false")
-    assert not gates("APIPriorityAndFairness=true", "1.28")
+    assert not gates("KMSv1=true,OrderedNamespaceDeletion=false,WatchList=true,")
+    assert not gates("APIPriorityAndFairness=true,CloudDualStackNodeIPs=true", "1.28")
 
 
 @pytest.mark.parametrize(

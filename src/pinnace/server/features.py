@@ -15,6 +15,7 @@ HONOURED = (
 # Tools such as kind give every component the same gates, and these are for the others.
 _FOR_OTHERS = (
     "CPUManager", "CSIMigration", "CSIVolumeHealth", "CloudControllerManager",
+    "AllowOverwriteTerminationGracePeriodSeconds", "OrderedNamespaceDeletion",
     "ContainerCheckpoint", "CronJobsScheduledAnnotation", "CustomCPUCFSQuotaPeriod",
     "DRASchedulerFilterTimeout", "DisableCPUQuotaWithExclusiveCPUs", "DisableNodeKubeProxyVersion",
     "EventedPLEG", "ExecProbeTimeout", "GitRepoVolumeDriver", "GracefulNodeShutdown",
@@ -40,7 +41,14 @@ _FOR_GO = (
     "ListFromCacheSnapshot", "Logging", "ResilientWatchCacheInitialization",
     "SeparateCacheWatchRPC", "StorageNamespaceIndex", "StreamingCollectionEncoding",
     "WatchCacheInitializationPostStartHook", "WatchListClient",
+    "WatchFromStorageWithoutResourceVersion",
 )  # fmt: skip
+# These only allow a flag or a setting, which is refused with or without them.
+_OF_REFUSED_SETTINGS = (
+    "ExternalServiceAccountTokenSigner",
+    "KMSv1",
+    "StructuredAuthenticationConfigurationEgressSelector",
+)
 
 
 def features_turned_on(settings: Pairs, release: Release) -> frozenset[str]:
@@ -59,6 +67,8 @@ def features_turned_on(settings: Pairs, release: Release) -> frozenset[str]:
             log.warning(f"the feature gate {name} has no effect: it is for another component")
         elif name.startswith(_FOR_GO):
             log.warning(f"the feature gate {name} has no effect: it tunes the Go server")
+        elif name in _OF_REFUSED_SETTINGS:
+            log.warning(f"the feature gate {name} has no effect: what it allows is not supported")
         else:
             setting = f"{name}={str(on).lower()}"
             raise OptionError(f"--feature-gates: {setting} is not supported; leave it out")

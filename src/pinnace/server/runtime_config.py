@@ -7,6 +7,14 @@ from pinnace.schema import facts
 from pinnace.server.options.flag import OptionError, Pairs, parse_bool
 
 _ALL, _GA, _BETA, _ALPHA = _BROAD = ("api/all", "api/ga", "api/beta", "api/alpha")
+# The alpha and beta versions that kube-apiserver serves when asked, and that are not here.
+_MISSING = {
+    "admissionregistration.k8s.io/v1alpha1", "admissionregistration.k8s.io/v1beta1",
+    "coordination.k8s.io/v1alpha2", "coordination.k8s.io/v1beta1",
+    "internal.apiserver.k8s.io/v1alpha1", "networking.k8s.io/v1beta1", "resource.k8s.io/v1alpha3",
+    "resource.k8s.io/v1beta1", "resource.k8s.io/v1beta2", "storage.k8s.io/v1alpha1",
+    "storage.k8s.io/v1beta1",
+}  # fmt: skip
 
 
 def turned_on(settings: Pairs, offered: Collection[str]) -> set[str]:
@@ -24,6 +32,12 @@ def turned_on(settings: Pairs, offered: Collection[str]) -> set[str]:
         return next((wanted[k] for k in (path, group_version, stage, _ALL) if k in wanted), True)
 
     return set(filter(is_on, offered))
+
+
+def is_empty(group_version: str) -> bool:
+    """Of a built-in one: whether its resources are all removed, or behind a gate that is off."""
+    version = group_version.partition("/")[2]
+    return ("alpha" in version or "beta" in version) and group_version not in _MISSING
 
 
 def _normal(key: str) -> str:
@@ -49,5 +63,7 @@ def _check(key: str, on: bool, offered: Collection[str]) -> None:
     group, version, *_ = f"{key}/".split("/")
     if {"group": group, "version": version} not in facts.shared_table("routes")["knownVersions"]:
         raise OptionError(f"--runtime-config: {key!r} is not a built-in group and version")
-    if on:
+    if on and is_empty(f"{group}/{version}"):
+        log.warning(f"--runtime-config: {key} has no effect: that version has no resources")
+    elif on:
         raise OptionError(f"--runtime-config: {key} is not supported, so it cannot be turned on")
