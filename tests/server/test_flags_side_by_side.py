@@ -4,7 +4,9 @@ import json
 
 import pytest
 
+from pinnace.schema import facts
 from pinnace.server.features import HONOURED
+from pinnace.server.runtime_config import is_empty
 from tests.auth.outside import started
 from tests.cases._objects import (
     CONFIGMAPS,
@@ -19,12 +21,19 @@ from tests.cases._objects import (
     service,
     webhooks,
 )
+from tests.server import optional_plugins
 from tests.server.test_releases import served
 from tests.support.compare import assert_same_answers
 from tests.support.places import needs_reference
 
 pytestmark = [needs_reference, pytest.mark.xdist_group("server-flags")]
 CONTAINER = {"name": "a", "image": "a:1"}
+# Turned on, each of these still serves nothing.
+EMPTY_VERSIONS = [
+    name
+    for known in facts.shared_table("routes")["knownVersions"]
+    if is_empty(name := "{group}/{version}".format(**known))
+]
 # As saved on Windows, and in a file of its own.
 POD_SECURITY = """\
 \ufeffapiVersion: pod-security.admission.config.k8s.io/v1\r
@@ -49,13 +58,16 @@ def servers(tmp_path_factory):
         "plugins": [
             {"name": "PodSecurity", "path": "pod-security.yaml"},
             {"name": "ResourceQuota", "configuration": QUOTA},
+            *optional_plugins.CONFIGURATIONS,
         ],
     }))  # fmt: skip
     flags = [
         *(f"--feature-gates={gate}=true" for gate in HONOURED),
         "--runtime-config=batch/v1/cronjobs=false,apps/v1/daemonsets=false,policy/v1=false",
         f"--admission-control-config-file={folder}/admission.json",
-        "--disable-admission-plugins=ServiceAccount",
+        "--runtime-config=" + ",".join(f"{each}=true" for each in EMPTY_VERSIONS),
+        f"--enable-admission-plugins={','.join(optional_plugins.NAMES)}",
+        "--disable-admission-plugins=ServiceAccount,NamespaceLifecycle",
         "--enable-aggregator-routing",
         "--default-not-ready-toleration-seconds=7",
         "--strict-transport-security-directives=max-age=31536000,preload",
@@ -155,6 +167,7 @@ def strict_transport_security(api):
         resources_that_need_a_quota,
         a_webhook_is_sought_at_its_endpoints,
         strict_transport_security,
+        *optional_plugins.CASES,
     ],
 )
 def test_same_answers(servers, case):

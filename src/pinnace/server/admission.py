@@ -14,15 +14,21 @@ from pinnace.server.options.parser import Options
 _CONFIG_FLAG = "admission-control-config-file"
 # In the order in which they run. Each is the class of its name, in this module of `admission`.
 PLUGINS = {
+    "NamespaceAutoProvision": "namespace_auto_provision",
     "NamespaceLifecycle": "namespace_lifecycle",
+    "NamespaceExists": "namespace_exists",
+    "LimitPodHardAntiAffinityTopology": "hard_anti_affinity",
     "LimitRanger": "limit_ranger",
     "ServiceAccount": "service_account",
     "NodeRestriction": "node_restriction.plugin",
     "TaintNodesByCondition": "taint_nodes_by_condition",
     "AlwaysPullImages": "always_pull_images",
     "PodSecurity": "pod_security",
+    "PodNodeSelector": "pod_node_selector",
     "Priority": "priority",
     "DefaultTolerationSeconds": "default_toleration_seconds",
+    "PodTolerationRestriction": "pod_toleration_restriction",
+    "ExtendedResourceToleration": "extended_resource_toleration",
     "DefaultStorageClass": "default_storage_class",
     "StorageObjectInUseProtection": "storage_object_in_use_protection",
     "OwnerReferencesPermissionEnforcement": "owner_references",
@@ -33,20 +39,22 @@ PLUGINS = {
     "ClusterTrustBundleAttest": "certificates",
     "CertificateSubjectRestriction": "certificates",
     "DefaultIngressClass": "default_ingress_class",
+    "DenyServiceExternalIPs": "deny_service_external_ips",
     "MutatingAdmissionWebhook": "mutating_admission_webhook",
     "ValidatingAdmissionPolicy": "validating_admission_policy",
     "ValidatingAdmissionWebhook": "validating_admission_webhook",
     "ResourceQuota": "resource_quota",
 }
-_OPTIONAL = {"NodeRestriction", "AlwaysPullImages", "OwnerReferencesPermissionEnforcement"}
+_OPTIONAL = {
+    "AlwaysPullImages", "DenyServiceExternalIPs", "ExtendedResourceToleration",
+    "LimitPodHardAntiAffinityTopology", "NamespaceAutoProvision", "NamespaceExists",
+    "NodeRestriction", "OwnerReferencesPermissionEnforcement", "PodNodeSelector",
+    "PodTolerationRestriction",
+}  # fmt: skip
 # kube-apiserver's that do nothing while their feature is off, as it is here.
 _IDLE = {"AlwaysAdmit", "MutatingAdmissionPolicy", "PodTopologyLabels"}
 # kube-apiserver's optional ones that are not here: they may be disabled, but not enabled.
-_ABSENT = {
-    "AlwaysDeny", "DenyServiceExternalIPs", "EventRateLimit", "ExtendedResourceToleration",
-    "ImagePolicyWebhook", "LimitPodHardAntiAffinityTopology", "NamespaceAutoProvision",
-    "NamespaceExists", "PodNodeSelector", "PodTolerationRestriction",
-}  # fmt: skip
+_ABSENT = {"AlwaysDeny", "EventRateLimit", "ImagePolicyWebhook"}
 
 
 def build_admission(options: Options, registry: Registry) -> Chain:
