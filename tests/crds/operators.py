@@ -65,7 +65,8 @@ def made_up(schema, random, depth=0):
 
 def _lines(answer, keep):
     """Less where Go loses its place in a schema, and what it adds about one already refused."""
-    body = orjson.dumps(keep(answer.json)) if keep and answer.code < 300 else answer.raw
+    content = json.untyped(orjson.loads(answer.raw))  # one spelling for each large number
+    body = orjson.dumps(keep(content) if keep and answer.code < 300 else content)
     return {
         re.sub(r"JSONSchemaProps\.\S+", "JSONSchemaProps", line)
         for line in lines_of(answer.code, answer.headers.get_all("Warning", []), body)
