@@ -1,5 +1,6 @@
 """Gives a Service its addresses and ports for one write, and takes back what it no longer holds."""
 
+from contextlib import suppress
 from functools import partial
 
 from pinnace.kinds.core.services import spec as specs
@@ -95,7 +96,8 @@ class Allocator:
 
     async def _release_ports(self, numbers: set[int]) -> None:
         if numbers:
-            await self.node_ports.change(lambda ports: ports.release(numbers))
+            with suppress(errors.ApiError):  # what is left behind, the repair loop finds
+                await self.node_ports.change(lambda ports: ports.release(numbers))
 
 
 class _PortPicker:
