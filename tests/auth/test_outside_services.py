@@ -7,7 +7,7 @@ import pytest
 
 from tests.auth.outside import started
 from tests.auth.test_configuration_side_by_side import GOOD, authentication
-from tests.cases._objects import refusing_url
+from tests.cases._objects import CONFIGMAPS, named, refusing_url
 from tests.support.api import Api
 
 pytestmark = pytest.mark.xdist_group("outside-services")
@@ -49,3 +49,15 @@ def test_a_login_that_outlasts_its_issuer_is_not_remembered(server, outside):
         outside.answering.set()
     assert first.result().code == 403
     assert api.get("/api", user=token).code == 401
+
+
+def test_a_selector_is_shown_only_where_it_selects(server, outside):
+    api, query = Api(server, "selectors"), "?labelSelector=team=a&fieldSelector=type=a"
+    api.get(CONFIGMAPS + query, user="alice")
+    api.delete(CONFIGMAPS + query, user="alice")
+    api.post(CONFIGMAPS + query, named("a"), user="alice")
+    specs = [call.body["spec"] for call in outside.backend.calls if call.body]
+    asked = [spec["resourceAttributes"] for spec in specs if spec["user"] == "alice"]
+    assert {each["verb"]: sum("Selector" in key for key in each) for each in asked} == {
+        "list": 2, "deletecollection": 2, "create": 0,
+    }  # fmt: skip

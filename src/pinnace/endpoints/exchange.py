@@ -1,6 +1,7 @@
 """An HTTP request, read as a call on the API."""
 
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import ExitStack
 from functools import lru_cache
 from time import perf_counter
 from typing import Any
@@ -33,6 +34,7 @@ class Exchange:
     # What most requests never set stays here, on the class.
     beyond: Sequence[str] = ()  # the path's steps after the subresource
     failure: ApiError | None = None
+    seats: ExitStack | None = None  # gives back a watch's, unless its handler keeps them
     seconds = 0.0  # that it may take
     sender: User = ANONYMOUS  # `call.user` is another when the sender impersonates
     size = 0  # of the answer's body
@@ -83,11 +85,12 @@ class Exchange:
             call.name = steps[1]
             if len(steps) > 2:
                 call.subresource, self.beyond = steps[2] or "/", steps[3:]
-        if self.query and (not call.name or call.verb == "watch"):
-            call.label_selector = text_of(self.query, "labelSelector")
-            call.field_selector = text_of(self.query, "fieldSelector")
         if not call.name and by_selector:
             self._read_collection_verb()
+        # An authorizer must not be shown a selector that narrows nothing, as on a create.
+        if self.query and call.verb in ("list", "watch", "deletecollection"):
+            call.label_selector = text_of(self.query, "labelSelector")
+            call.field_selector = text_of(self.query, "fieldSelector")
 
     def _read_collection_verb(self) -> None:
         call = self.call
@@ -96,7 +99,7 @@ class Exchange:
         elif call.verb == "get":
             call.verb = "watch" if bool_of(self.query, "watch") else "list"
             # A list of one name is authorized as that name.
-            call.name = _selected_name(call.field_selector)
+            call.name = _selected_name(text_of(self.query, "fieldSelector"))
 
 
 @lru_cache(maxsize=256)

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
 
 import orjson
 
@@ -10,6 +11,7 @@ from pinnace.endpoints.answers import encode
 from pinnace.endpoints.negotiation import JSON, PROTOBUF
 from pinnace.endpoints.views import View
 from pinnace.meta.objects import Object, new_uid
+from pinnace.meta.turns import next_turn
 from pinnace.registry.paging import make_token
 from pinnace.registry.strategy import Strategy
 from pinnace.schema import facts
@@ -17,6 +19,7 @@ from pinnace.storage.record import Record
 from pinnace.storage.selection import Page
 
 _STAND_IN = f"item-{new_uid()}"  # shows where a format puts the items, and what it puts between
+_WRITER = ThreadPoolExecutor(1)  # more would only make the loop wait longer for the GIL
 
 
 async def list_body(
@@ -33,7 +36,7 @@ async def list_body(
         served = await strategy.present(stored)
         pieces.append(list(served))
         if served is not stored and len(stored) < len(page.records):
-            await asyncio.sleep(0)
+            await next_turn()
     if view.how.media == PROTOBUF:
         return await _protobuf(view, metadata, pieces)
     is_compact = view.how.media == JSON and not view.how.pretty
@@ -45,7 +48,7 @@ async def _json(view: View, metadata: Object, pieces: list[list[Record]]) -> Asy
     yield orjson.dumps(view.list_head(metadata) | {view.items_key: []})[:-2]
     for number, piece in enumerate(pieces):
         if number:
-            await asyncio.sleep(0)
+            await next_turn()
             yield b","
         yield view.items(piece)
     yield b"]}\n"
@@ -63,8 +66,10 @@ async def _laid_out(
     head, tail = encode(view.list_head(metadata) | {key: [_STAND_IN]}, how).split(stand_in)
     before, between, after = encode({key: [_STAND_IN] * 2}, how).split(stand_in)
     for number, piece in enumerate(pieces):
+        if number:
+            await next_turn()
         items = orjson.loads(b"[%b]" % view.items(piece))
-        written = await asyncio.to_thread(encode, {key: items}, how)
+        written = await asyncio.wrap_future(_WRITER.submit(encode, {key: items}, how))
         yield (between if number else head) + written[len(before) : -len(after)]
     yield tail
 
@@ -76,7 +81,7 @@ async def _protobuf(
     items: list[bytes] = []
     for piece in pieces:
         if items:
-            await asyncio.sleep(0)
+            await next_turn()
         items += map(view.message, piece)
     head = protobuf.encode(facts.type_named(f"{facts.META}.ListMeta"), metadata)
     parts = envelope.list_pieces(view.form.api_version, view.list_kind, head, items)
@@ -85,4 +90,5 @@ async def _protobuf(
 
 async def _streamed(parts: list[bytes], at_once: int) -> AsyncIterator[bytes]:
     for start in range(0, len(parts), at_once):
+        await next_turn()
         yield b"".join(parts[start : start + at_once])

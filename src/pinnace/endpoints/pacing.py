@@ -1,6 +1,8 @@
 """The filters that bound how long a request takes, and how many run at once."""
 
-from collections.abc import Awaitable
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import ExitStack
 from functools import lru_cache, partial
 
 from pinnace.endpoints.answers import error_answer, text_answer
@@ -9,6 +11,7 @@ from pinnace.flowcontrol.gate import Gate
 from pinnace.flowcontrol.level import Refused
 from pinnace.meta import errors
 from pinnace.meta.clock import parse_duration
+from pinnace.registry.options import asks_for_initial_events
 from pinnace.transport.http import Response
 
 
@@ -45,7 +48,8 @@ async def take_turn(gate: Gate, inner: Handler, exchange: Exchange) -> Answer:
         return await inner(exchange)
     flow = gate.classify(call)
     exchange.headers += flow.headers
-    seats = gate.seats_for(call, flow.level)
+    lists = asks_for_initial_events(exchange.query) if call.verb == "watch" else call.verb == "list"
+    seats = gate.seats_to_list(call, flow.level) if lists else 1
     if not flow.take(seats):
         try:
             await flow.wait(call, seats, exchange.seconds / 4)
@@ -56,7 +60,14 @@ async def take_turn(gate: Gate, inner: Handler, exchange: Exchange) -> Answer:
     if call.verb != "watch":
         exchange.on_end.append(partial(flow.release, seats))
         return await inner(exchange)
-    try:
+    with ExitStack() as exchange.seats:
+        exchange.seats.callback(flow.release, seats)
         return await inner(exchange)
-    finally:
-        flow.release(seats)
+
+
+def keep_seats(exchange: Exchange) -> Callable[[], None]:
+    """A watch keeps its seats until the result is called, but no longer than a list could."""
+    kept = (exchange.seats or ExitStack()).pop_all()
+    kept.callback(asyncio.get_running_loop().call_later(exchange.seconds, kept.close).cancel)
+    exchange.on_end.append(kept.close)
+    return kept.close

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from pinnace.codec import envelope
 from pinnace.endpoints.exchange import Answer, Exchange
 from pinnace.endpoints.negotiation import JSON, OBJECT_VIEWS, PROTOBUF, negotiate, not_acceptable
+from pinnace.endpoints.pacing import keep_seats
 from pinnace.endpoints.views import STATUS, View, view_of
 from pinnace.meta.errors import ApiError
 from pinnace.registry import reading
@@ -37,7 +38,7 @@ async def watch(exchange: Exchange, resource: Resource, least_seconds: float) ->
     if how is None:
         raise not_acceptable(accept, _STREAMED_MEDIA, ";stream=watch")
     view = view_of(exchange, resource.strategy, how, of_list=False)
-    batches = await reading.watch(resource, options)
+    batches = await reading.watch(resource, options, keep_seats(exchange))
     if wants_upgrade(exchange.request):
         from pinnace.transport import websocket
 

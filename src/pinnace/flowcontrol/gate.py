@@ -33,7 +33,7 @@ class Gate(ABC):
     @abstractmethod
     def classify(self, call: Call) -> Flow: ...
 
-    def seats_for(self, call: Call, level: Level) -> int:
+    def seats_to_list(self, call: Call, level: Level) -> int:
         return 1
 
 
@@ -76,8 +76,8 @@ class FairGate(Gate):
                 return flow
         return self._unclassified
 
-    def seats_for(self, call: Call, level: Level) -> int:
-        if call.verb != "list" or call.name:
+    def seats_to_list(self, call: Call, level: Level) -> int:
+        if call.name:
             return 1
         stored = self._store.collections.get(qualified(call.plural, call.group))
         return max(1, min(level.widest, len(stored or ()) // _OBJECTS_PER_SEAT))

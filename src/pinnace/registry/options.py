@@ -42,6 +42,12 @@ def int_of(query: Query, name: str) -> int | None:
     return int(text)
 
 
+def asks_for_initial_events(query: Query) -> bool:
+    """Of a watch."""
+    asked = bool_of(query, "sendInitialEvents")
+    return text_of(query, "resourceVersion") in ("", "0") if asked is None else asked
+
+
 def revision_of(text: str) -> int:
     """0 for none. Raises ValueError."""
     if text and not (text.isascii() and text.isdigit() and len(text) <= 20 and int(text) < 2**64):
@@ -138,7 +144,7 @@ class ListOptions:
         )
         watching = call.verb == "watch"
         unspecified = options.initial_events is None and not options.match
-        if watching and unspecified and options.resource_version in ("", "0"):
+        if watching and unspecified and asks_for_initial_events(query):
             options.initial_events, options.match = True, "NotOlderThan"
         _refuse("ListOptions", options._validate_watch() if watching else options._validate_list())
         return options

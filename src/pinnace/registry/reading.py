@@ -1,11 +1,12 @@
 """get, list and watch."""
 
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import aclosing
 
 from pinnace.meta import errors, names
 from pinnace.meta.fields import Field
 from pinnace.meta.text import quote
+from pinnace.meta.turns import next_turn
 from pinnace.registry.call import Call
 from pinnace.registry.options import ListOptions, revision_of
 from pinnace.registry.paging import LATEST, ExpiredToken, read_token
@@ -98,16 +99,21 @@ def _revision(resource_version: str) -> int:
         raise errors.unexplained(str(problem)) from None
 
 
-async def watch(resource: Resource, options: ListOptions) -> AsyncGenerator[Sequence[Event], None]:
-    """Batches of events as this version serves them. Expired may be raised among them."""
+async def watch(
+    resource: Resource, options: ListOptions, listed: Callable[[], None]
+) -> AsyncGenerator[Sequence[Event], None]:
+    """Batches of events as this version serves them. Expired may be raised among them.
+
+    `listed` is called once the initial events, if there are any, have been taken.
+    """
     revision = _revision(options.resource_version)
     if not options.resource_version:
         await resource.registry.store.catch_up()
-    return _events(resource, options, revision)
+    return _events(resource, options, revision, listed)
 
 
 async def _events(
-    resource: Resource, options: ListOptions, revision: int
+    resource: Resource, options: ListOptions, revision: int, listed: Callable[[], None]
 ) -> AsyncGenerator[Sequence[Event], None]:
     collection, strategy = resource.collection, resource.strategy
     sieve = Sieve(resource, options.selection)
@@ -115,11 +121,14 @@ async def _events(
         await _be_as_fresh_as(resource, str(revision))
         page = await sieve.read()
         revision = page.revision
-        for piece in page.pieces():
+        for number, piece in enumerate(page.pieces()):
+            if number:
+                await next_turn()
             yield [Event("ADDED", record) for record in await strategy.present(piece)]
         del page  # or a long watch would keep every object as it was
         if options.bookmarks:
             yield [_bookmark(resource, revision, {INITIAL_EVENTS_END: "true"})]
+    listed()
     revision = revision or resource.registry.store.revision
     stream = collection.watch(sieve.stored, revision, options.bookmarks, options.timeout)
     async with aclosing(aiter(stream)) as batches:
