@@ -155,9 +155,14 @@ class Server:
                 await self.controllers.settle()
 
     async def _renew_certificates(self) -> None:
-        self.credentials.serving_files()
-        if self.credentials.has_admin:
-            self.kubeconfig = self.credentials.write_admin_kubeconfig(self.url)
+        try:
+            self.credentials.serving_files()
+            if self.credentials.has_admin:
+                self.kubeconfig = self.credentials.write_admin_kubeconfig(self.url)
+        except OptionError as error:
+            if not self._started:
+                raise
+            log.error("Failed to renew our certificates, will retry tomorrow", err=error)
 
 
 def _settings(options: Options) -> Settings:
