@@ -18,6 +18,9 @@ CREATABLE = [resource for resource in facts.resources() if "create" in resource.
 NOT_VARIED = {
     # Written by the server alone.
     "UserInfo", "NonResourceRule", "ResourceRule", "FlowSchemaCondition", "ManagedFieldsEntry",
+    "CustomResourceDefinitionCondition",
+    # Inside a definition's schema, for which tests/cases/crd_schemas.py has cases.
+    "JSONSchemaProps", "ExternalDocumentation", "ValidationRule",
     # The same in every kind, and the subject of cases of their own.
     "ObjectMeta", "Preconditions",
     # Within a field that is dropped whole, as its feature is off.

@@ -2,6 +2,7 @@
 
 from pinnace.meta.objects import Object, condition
 from tools.variants.seed import Seed
+from tools.variants.seeds.core import CONDITION
 
 GROUP = "{ns}.example.com"
 SCHEMA = "spec.versions.0.schema.openAPIV3Schema"
@@ -21,6 +22,7 @@ PRIORITIES = {"group": GROUP, "version": "v1", "groupPriorityMinimum": 100, "ver
 
 SEEDS = [
     Seed("apiregistration.k8s.io/v1", "APIService", {**SERVED, "spec": PRIORITIES},
+         pending={"status": {"conditions": [CONDITION]}},
          settled=is_judged),
     Seed("apiregistration.k8s.io/v1", "APIService", {**SERVED, "spec": {
         **PRIORITIES, "service": {"namespace": "{ns}", "name": "absent"},
@@ -43,4 +45,14 @@ SEEDS = [
     # Schemas have cases of their own. Where `items` is a string, the reference drops it and yet
     # raises the generation.
     }, skip=[f"{SCHEMA}.*.*", f"{SCHEMA}.items"], settled=is_established),
+    Seed("apiextensions.k8s.io/v1", "CustomResourceDefinition", {
+        "metadata": {"name": f"crates.{GROUP}"},
+        "spec": {
+            "group": GROUP, "scope": "Cluster", "names": {"plural": "crates", "kind": "Crate"},
+            "versions": [{"name": "v1", "served": True, "storage": True,
+                          "schema": {"openAPIV3Schema": {"type": "object"}}}],
+            "conversion": {"strategy": "Webhook", "webhook": {
+                "conversionReviewVersions": ["v1"],
+                "clientConfig": {"service": {"namespace": "{ns}", "name": "absent"}}}}},
+    }, "converted", only=["spec.conversion"], settled=is_established),
 ]

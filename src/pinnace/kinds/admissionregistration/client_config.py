@@ -12,18 +12,16 @@ REVIEW_VERSIONS = ("v1", "v1beta1")
 _FORM = "; desired format: https://host[/path]"
 
 
-def validate_client_config(config: Field, swap_names: bool = False) -> Iterator[FieldError]:
-    """For admission webhooks, Kubernetes reports a Service's name and namespace as each other."""
+def validate_client_config(config: Field) -> Iterator[FieldError]:
     url, service = config["url"], config["service"]
     if url.present == service.present:
         yield config.required("exactly one of url or service is required")
     elif url.present:
         yield from _validate_url(url)
     else:
+        # Kubernetes reports a missing name as a missing namespace, and the other way round.
         for member, other in (("name", "namespace"), ("namespace", "name")):
-            yield from required(
-                service[member].holding(service[other if swap_names else member].value)
-            )
+            yield from required(service[member].holding(service[other].value))
         if not 1 <= service["port"].number <= 65535:
             yield service["port"].invalid(
                 "port is not valid: must be between 1 and 65535, inclusive"

@@ -72,7 +72,7 @@ def _validate_hook(hook: Field, effects: tuple[str, ...]) -> Iterator[FieldError
     if not 1 <= hook["timeoutSeconds"].number <= 30:
         yield hook["timeoutSeconds"].invalid("the timeout value must be between 1 and 30 seconds")
     yield from optional_choice(hook["reinvocationPolicy"], ("IfNeeded", "Never"))
-    yield from validate_client_config(hook["clientConfig"], swap_names=True)
+    yield from validate_client_config(hook["clientConfig"])
     if versions := hook["admissionReviewVersions"]:
         yield from validate_review_versions(versions)
     else:
