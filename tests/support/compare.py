@@ -44,6 +44,8 @@ def assert_same_answers(reference, pinnace, name, case):
     if stopped:
         raise AssertionError("the case does not run on the reference") from stopped
     assert expected != ["[]"], "the case records nothing"
-    difference = list(difflib.unified_diff(expected, actual, "reference", "pinnace", n=6, lineterm=""))
+    difference = list(
+        difflib.unified_diff(expected, actual, "reference", "pinnace", n=6, lineterm="")
+    )
     if difference:
         raise AssertionError("\n".join(difference[:200]))

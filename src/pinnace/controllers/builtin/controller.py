@@ -53,8 +53,10 @@ class Controller(ABC, Generic[Key]):
         for stop in self._stops:
             stop()
         self._waiting.clear()
-        for pending in (*self._timers.values(), *self._running.values()):
-            pending.cancel()
+        for timer in self._timers.values():
+            timer.cancel()
+        for task in self._running.values():
+            task.cancel()
 
     @property
     def is_busy(self) -> bool:

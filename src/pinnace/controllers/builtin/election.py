@@ -9,7 +9,7 @@ from typing import Any
 from pinnace.controllers.builtin.controller import Controller
 from pinnace.meta import clock, log
 from pinnace.meta.errors import ApiError
-from pinnace.meta.objects import new_uid
+from pinnace.meta.objects import Object, new_uid
 from pinnace.registry.registry import Registry
 
 LEASE_SECONDS = 15
@@ -56,10 +56,10 @@ class Election:
     async def _claim(self) -> bool:
         record = self._leases.resource.collection.get(f"{_NAMESPACE}/{self._name}")
         named = {"metadata": {"name": self._name, "namespace": _NAMESPACE}, "spec": {}}
-        lease = record.load() if record else named
+        lease: Object = record.load() if record else named
         spec, now = lease["spec"], clock.micro_timestamp()
         if (holder := spec.get("holderIdentity")) != self._holder:
-            if self._seen[0] != (version := lease["metadata"].get("resourceVersion")):
+            if self._seen[0] != (version := lease["metadata"].get("resourceVersion", "")):
                 self._seen = version, time.monotonic()
             if holder and time.monotonic() - self._seen[1] < LEASE_SECONDS:
                 return False
