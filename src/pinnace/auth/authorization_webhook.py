@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from pinnace.auth.authorization import NO_OPINION
 from pinnace.auth.reviewer import Reviewer, Unanswered
-from pinnace.cel.errors import CompileError, EvalError
+from pinnace.cel.errors import EvalError
 from pinnace.codec import json
 from pinnace.meta import clock, log
 from pinnace.meta.memo import Memo
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 _REVIEW = Form("authorization.k8s.io/v1", "SubjectAccessReview")
 _REMEMBERED_BYTES = 16 << 20
-_ATTRIBUTES = ("namespace", "verb", "group", "version", "resource", "subresource", "name")
+ATTRIBUTES = ("namespace", "verb", "group", "version", "resource", "subresource", "name")
 _OPERATORS = {
     "=": "In", "==": "In", "in": "In", "!=": "NotIn", "notin": "NotIn", "exists": "Exists",
     "!": "DoesNotExist",
@@ -88,39 +88,6 @@ class AuthorizationWebhook:
         return True
 
 
-def compile_condition(source: str) -> Program:
-    """Raises ValueError."""
-    from pinnace.cel.program import Environment
-    from pinnace.cel.types import BOOL, STRING, list_of, map_of, struct
-
-    strings = list_of(STRING)
-    requirement = struct(
-        "kubernetes.SelectorRequirement", {"key": STRING, "operator": STRING, "values": strings}
-    )
-    selector = {"rawSelector": STRING, "requirements": list_of(requirement)}
-    resource = dict.fromkeys(_ATTRIBUTES, STRING) | {
-        "fieldSelector": struct("kubernetes.FieldSelectorAttributes", selector),
-        "labelSelector": struct("kubernetes.LabelSelectorAttributes", selector),
-    }
-    other = {"path": STRING, "verb": STRING}
-    spec = {
-        "resourceAttributes": struct("kubernetes.ResourceAttributes", resource),
-        "nonResourceAttributes": struct("kubernetes.NonResourceAttributes", other),
-        "user": STRING,
-        "groups": strings,
-        "extra": map_of(STRING, strings),
-        "uid": STRING,
-    }
-    variables = {"request": struct("kubernetes.SubjectAccessReviewSpec", spec)}
-    try:
-        program = Environment(variables, stored=True).compile(source)
-    except CompileError as error:
-        raise ValueError(f"compilation failed: {error}") from None
-    if program.type is not BOOL:
-        raise ValueError("must evaluate to bool")
-    return program
-
-
 def _spec_of(call: Call) -> Object:
     user = call.user
     spec: Object = {
@@ -132,7 +99,7 @@ def _spec_of(call: Call) -> Object:
     if not call.plural:
         return spec | {"nonResourceAttributes": {"path": call.path, "verb": call.verb}}
     attributes: Object = {
-        name: getattr(call, "plural" if name == "resource" else name) for name in _ATTRIBUTES
+        name: getattr(call, "plural" if name == "resource" else name) for name in ATTRIBUTES
     }
     # A selector that cannot be read is left out, which only widens the question.
     with suppress(ValueError):

@@ -113,9 +113,8 @@ class FairGate(Gate):
         self._size_levels({name: each["spec"] for name, each in configurations.items()})
         for schema in sorted(self._load(SCHEMAS), key=lambda s: s["spec"]["matchingPrecedence"]):
             meta, spec = schema["metadata"], schema["spec"]
-            if configuration := configurations.get(
-                name := spec["priorityLevelConfiguration"]["name"]
-            ):
+            name = spec["priorityLevelConfiguration"]["name"]
+            if configuration := configurations.get(name):
                 headers = [
                     ("X-Kubernetes-Pf-Flowschema-Uid", meta["uid"]),
                     ("X-Kubernetes-Pf-Prioritylevel-Uid", configuration["metadata"]["uid"]),

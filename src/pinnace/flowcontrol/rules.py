@@ -16,10 +16,8 @@ def _is_subject(subject: Object, user: User) -> bool:
         return subject["group"]["name"] in ("*", *user.groups)
     account = subject["serviceAccount"]
     prefix, _, name = user.name.rpartition(":")
-    return prefix == f"system:serviceaccount:{account['namespace']}" and account["name"] in (
-        "*",
-        name,
-    )
+    in_namespace = prefix == f"system:serviceaccount:{account['namespace']}"
+    return in_namespace and account["name"] in ("*", name)
 
 
 def covers(rule: Object, call: Call) -> bool:

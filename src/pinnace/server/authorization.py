@@ -85,11 +85,9 @@ class AuthorizationSetup:
         from pinnace.server.reviewers import build_reviewer
 
         options = self._options
-        path, version = (
-            options.authorization_webhook_config_file,
-            options.authorization_webhook_version,
-        )
+        path = options.authorization_webhook_config_file
         assert path
+        version = options.authorization_webhook_version
         return AuthorizationWebhook(
             build_reviewer("authorization-webhook-config-file", self._client, path, version),
             options.authorization_webhook_cache_authorized_ttl,
@@ -97,7 +95,8 @@ class AuthorizationSetup:
         )
 
     def _webhook(self, webhook: Section) -> Authorizer:
-        from pinnace.auth.authorization_webhook import AuthorizationWebhook, compile_condition
+        from pinnace.auth.authorization_webhook import AuthorizationWebhook
+        from pinnace.auth.webhook_conditions import compile_condition
         from pinnace.server.reviewers import build_reviewer
 
         connection = webhook.section("connectionInfo", "type", "kubeConfigFile")

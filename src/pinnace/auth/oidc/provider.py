@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 _TIMEOUT_SECONDS = 30
 _SPACING_SECONDS = 1  # anyone can send a token that fits no key; the provider must not feel it
-_FRESH_SECONDS = 3600  # a key that the provider has withdrawn is noticed within this
+_FRESH_SECONDS = 3600  # older keys are fetched again once used, in case one was withdrawn
 _ANSWER_BYTES = 1 << 20
 
 
