@@ -7,7 +7,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from pinnace.meta.metrics import gauge
 from pinnace.observe.exposition import render
 from tests.cases._machinery import CONFIGMAPS, config_map
-from tests.cases._objects import temporary
+from tests.cases._objects import hook, temporary, webhooks
 from tests.support.api import Api
 
 DASHBOARDS_READ = {
@@ -103,6 +103,28 @@ def test_an_aggregated_api_that_is_down_shows(api):
         samples = scrape(api)
     assert ({"name": "v1.apps"}, 0) in samples[down]
     assert all(labels.keys() == {"name", "reason"} for labels, _ in samples[f"{down}_total"])
+
+
+def test_our_own_loops_show_as_work_queues(api):
+    def of_namespaces(name):
+        return next(n for labels, n in scrape(api)[name] if labels["name"] == "system_namespaces")
+
+    before = of_namespaces("workqueue_adds_total")
+    api.patch("/api/v1/namespaces/{ns}", "merge", {"metadata": {"labels": {"a": "b"}}})
+    api.until("it has run", lambda: of_namespaces("workqueue_depth") == 0)
+    waits = of_namespaces("workqueue_queue_duration_seconds_count")
+    assert of_namespaces("workqueue_adds_total") == waits > before
+
+
+def test_calls_to_a_webhook_are_counted(api):
+    def answered():
+        samples = scrape(api)["rest_client_requests_total"]
+        return sum(n for at, n in samples if (at["code"], at["method"]) == ("200", "POST"))
+
+    with webhooks(api, "validating", hook("counted")):
+        before = answered()
+        api.post(CONFIGMAPS, config_map("one"))
+        assert answered() == before + 1
 
 
 def test_label_values_are_escaped():

@@ -5,6 +5,7 @@ import contextlib
 from collections.abc import Awaitable, Callable, Container, Coroutine, Iterable
 from typing import Any
 
+from pinnace.controllers.pending import Pending
 from pinnace.meta import log
 from pinnace.meta.errors import ApiError
 from pinnace.storage.collection import Collection
@@ -34,7 +35,7 @@ class Background:
         keys: Container[str] | None = None,
     ) -> None:
         """Reconciles now, and then on each change, at each interval, and soon after a failure."""
-        changed = asyncio.Event()
+        changed = Pending(what)
 
         def notice(old: Record | None, new: Record | None) -> None:
             if keys is None or ((record := new or old) and record.key in keys):

@@ -2,9 +2,11 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
+from pinnace.meta.metrics import counter
 from pinnace.transport.call import Body, Call
 from pinnace.transport.eager import own_task
 from pinnace.transport.http import Headers, Response, close_body
@@ -17,6 +19,7 @@ _REFUSAL_BYTES = 1024 * 1024
 _CONNECT_SECONDS = 30
 _IDLE_SECONDS = 30
 _IDLE_LINKS = 256  # to each server: more than the writes that may be under way
+_CALLS = counter("rest_client_requests_total", "Calls to other servers.", "code host method")
 
 
 @dataclass(slots=True)
@@ -70,12 +73,17 @@ class Client:
     ) -> Reply:
         """The whole answer, whatever its status."""
         await own_task()
+        code = "<error>"
         try:
             async with asyncio.timeout(timeout):
                 call = await self._start(remote, method, path, headers, body)
+                code = str(call.status)
                 content = await read_at_most(call, limit)
         except TimeoutError as error:
             raise failure(method, remote, path, error) from None
+        finally:
+            with suppress(ValueError):  # a URL with no host, which was never called
+                _CALLS[code, route_to(remote).authority, method].value += 1
         if len(content) > limit:
             raise CallError(method, remote.url + path, f"the answer is over {limit} bytes")
         return Reply(call.status, call.headers, content)
