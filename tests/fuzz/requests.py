@@ -27,7 +27,7 @@ _DIALLING = re.compile("proxy|exec|attach|portforward|/log|componentstatuses")
 _PLANNED = re.compile(
     "failed to create (typed|manager)|failed to convert new object|does not hold DeleteOptions"
     "|resourceVersion should not be set|strconv.Parse|Too large resource version"
-    "|target.(name|kind): "
+    "|target.(name|kind): |duplicate nodePort"
 )
 # The server's own loops write these, between one read and the next.
 _SELF_CHANGING = (
