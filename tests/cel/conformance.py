@@ -34,7 +34,9 @@ SCALARS = {
 
 def unquote(token):
     def spell(match):
-        return match[0] if match[1] is None else chr(int(match[1][1:], 16))
+        if match[1]:
+            return chr(int(match[1][1:], 16))
+        return "?" if match[0] == r"\?" else match[0]  # the one escape that Python lacks
 
     text = re.sub(r"\\(u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8})|\\.", spell, token[1:-1])
     return codecs.escape_decode(text.encode())[0]

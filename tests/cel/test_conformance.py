@@ -47,11 +47,11 @@ def expressions(wanted):
 
 def test_the_counts_are_those_in_the_manual():
     assert Counter(found for found, _ in outcomes()) == {
-        "passes": 1371,
+        "passes": 1373,
         "needs a protobuf message": 134,
         "declares a function": 5,
         "does not compile": 87,
-        "has another answer": 24,
+        "has another answer": 22,
     }
 
 
@@ -66,7 +66,7 @@ def test_the_reference_compiles_none_of_those_that_do_not_compile(reference, pin
 
 
 def test_the_reference_gives_the_same_other_answers(reference, pinnace):
-    # In a map literal, pinnace takes true and 1 for one key.
+    # pinnace refuses a map that has both true and 1 for keys.
     texts = [
         text for text in expressions("has another answer") if 'true: double("NaN")' not in text
     ]

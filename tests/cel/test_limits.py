@@ -105,3 +105,8 @@ def test_a_value_too_deep_to_compare_is_an_error():
         deep = [deep]
     with pytest.raises(EvalError, match="nested too deeply"):
         ENVIRONMENT.compile("deep == deep").evaluate({"deep": deep})
+
+
+def test_a_map_never_loses_a_key_to_one_that_python_finds_equal():
+    with pytest.raises(EvalError, match="both true and 1"):
+        Environment({}).compile("{dyn(1): 'a', dyn(true): 'b'}").evaluate({})

@@ -180,10 +180,13 @@ class _Compiler:
 
         def run(frame: Frame) -> dict[Any, Any]:
             result = {}
+            booleans: dict[Any, bool] = {}  # to a dict, true is 1 and false is 0
             for key_step, value_step in entries:
                 key, value = key_step(frame), value_step(frame)
                 if isinstance(key, list | dict):
                     raise EvalError(f"unsupported key type: {type_name(key)}")
+                if booleans.setdefault(key, type(key) is bool) != (type(key) is bool):
+                    raise EvalError("a map cannot have both true and 1, or false and 0, as keys")
                 if value is not _OMITTED:
                     result[key] = value
             return result
