@@ -5,7 +5,7 @@ import hashlib
 import socket
 
 from pinnace.meta import clock, names
-from pinnace.meta.objects import new_uid
+from pinnace.meta.objects import Object, new_uid
 from pinnace.registry.registry import Registry
 
 RENEW_SECONDS = 10
@@ -28,7 +28,8 @@ class Identity:
 
     async def renew(self) -> None:
         held = self._leases.resource.collection.get(f"{_NAMESPACE}/{self._name}")
-        lease = held.load() if held else {"metadata": {"name": self._name, "namespace": _NAMESPACE}}
+        fresh: Object = {"metadata": {"name": self._name, "namespace": _NAMESPACE}}
+        lease = held.load() if held else fresh
         lease["metadata"]["labels"] = self._labels
         lease["spec"] = {
             "holderIdentity": self._holder,
