@@ -42,7 +42,7 @@ def path_segment(field: Field, detail: str = "") -> Errors:
 
 
 def whole_prefix(obj: Object) -> Errors:
-    """Roles and their bindings hold a generateName to the rule for a whole name."""
+    """For the kinds that hold a generateName to the rule for a whole name."""
     prefix = Field(obj)["metadata"]["generateName"]
     return named(prefix, names.path_segment) if prefix.value in (".", "..") else ()
 

@@ -3,6 +3,7 @@
 import base64
 from collections.abc import Iterator
 
+from pinnace.kinds.rules import whole_prefix
 from pinnace.meta import clock, names
 from pinnace.meta.checks import named, one_of, required
 from pinnace.meta.fields import Field, FieldError
@@ -63,6 +64,7 @@ class APIServiceStrategy(Strategy):
         spec, meta = Field(api_service)["spec"], Field(api_service)["metadata"]
         group, version = spec["group"], spec["version"]
         wanted = f"{version.text}.{group.text}"
+        yield from whole_prefix(api_service)
         for name in (meta["generateName"], meta["name"]):
             if name and name.text != wanted and not names.path_segment(name.text):
                 yield name.invalid(f'must be `spec.version+"."+spec.group`: {quote(wanted)}')
