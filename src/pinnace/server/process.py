@@ -11,8 +11,8 @@ from pinnace.meta import log
 from pinnace.server.options.parser import Options
 from pinnace.server.server import Server
 
-# Requests leave few cycles, so collect less often than usual, but in pauses of a few milliseconds.
-_GC_THRESHOLDS = (5_000, 10, 50)
+# Above what the requests under way hold, as they leave no cycles; and low enough for short pauses.
+_GC_THRESHOLDS = (50_000, 2, 20)
 
 
 def run(options: Options, kind: type[Server] = Server) -> None:
