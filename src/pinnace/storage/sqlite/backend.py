@@ -23,6 +23,10 @@ from pinnace.storage.store import Store
 
 _Batch = list[tuple[Write, Record]]
 
+# So many go to the disk without waiting for the end of the turn. Were every client's write in one
+# batch, the loop would have nothing to do during its commit.
+_HEAD_START = 8
+
 
 class SqliteBackend(Backend):
     def __init__(self, folder: Path, encryption: Encryption | None = None) -> None:
@@ -30,6 +34,7 @@ class SqliteBackend(Backend):
         self.encryption = encryption or Encryption()
         self._queued: list[Write] = []
         self._busy = False  # a batch is with the thread, or about to be
+        self._soon: asyncio.Handle | None = None  # while it is about to be
         self._jobs: SimpleQueue[tuple[_Batch, list[Edit]] | None] = SimpleQueue()
         self._refusal: str | None = None
         self._full = False
@@ -68,9 +73,14 @@ class SqliteBackend(Backend):
         self._queued.append(write)
         if not self._busy:
             self._busy = True
-            self._loop.call_soon(self._dispatch)  # the rest of this turn's writes come along
+            # The rest of this turn's writes come along.
+            self._soon = self._loop.call_soon(self._dispatch)
+        elif self._soon and len(self._queued) == _HEAD_START:
+            self._soon.cancel()
+            self._dispatch()
 
     def _dispatch(self) -> None:
+        self._soon = None
         batch: _Batch = []
         edits: list[Edit] = []
         while self._queued and not batch:
@@ -98,10 +108,11 @@ class SqliteBackend(Backend):
         record = write.record_at(self._revision)
         replaces = None if write.expected is None else write.expected.revision
         if write.draft is None:
-            return record, (record.revision, replaces)
+            return record, database.deleting(record.revision, replaces)
         if write.ttl is not None:
             record.expires = clock.now() + write.ttl
-        return record, (row_of(write.collection.name, record, self.encryption), replaces)
+        row = row_of(write.collection.name, record, self.encryption)
+        return record, database.putting(row, replaces)
 
     def _write_forever(self) -> None:
         while job := self._jobs.get():

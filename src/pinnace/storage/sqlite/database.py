@@ -8,6 +8,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from zlib import crc32
 
@@ -23,8 +24,7 @@ _APPLICATION_ID = int.from_bytes(b"pinn")
 
 # revision, collection, key, data, selectable, expires
 Row = tuple[int, str, str, bytes, bytes, float | None]
-# A row and the revision that it replaces, or a deletion's revision and the one that it removes.
-Edit = tuple[Row | int, int | None]
+Edit = tuple[object, ...]  # a row of the view `edits`
 
 # Rows are keyed by revision alone, so a write appends to one b-tree and there is no index to keep.
 _SCHEMA = f"""
@@ -80,13 +80,15 @@ class Database:
 
     def commit(self, edits: Sequence[Edit]) -> None:
         """All or nothing, and on the disk when it returns. Raises sqlite3.Error."""
-        values: list[object] = []
-        for row, replaces in edits:
-            if isinstance(row, int):
-                values += (row, None, None, None, None, None, None, replaces)
-            else:
-                values += (*row, _checksum(row), replaces)
-        self.connection.execute(_insert(len(edits)), values)
+        self.connection.execute(_insert(len(edits)), tuple(chain.from_iterable(edits)))
+
+
+def putting(row: Row, replaces: int | None) -> Edit:
+    return *row, _checksum(row), replaces
+
+
+def deleting(revision: int, removes: int | None) -> Edit:
+    return revision, None, None, None, None, None, None, removes
 
 
 @cache
