@@ -101,7 +101,8 @@ def _check_verb(exchange: Exchange, resource: Resource) -> None:
 
 def _object_answer(exchange: Exchange, code: int, view: View, record: Record) -> Response:
     exchange.sent = record
-    body, how = view.whole(record), view.how
+    written, how = exchange.call.written, view.how
+    body = view.whole(record, written[1] if written and written[0] is record else None)
     if how.media == JSON and not how.pretty:
         body += b"\n"
     elif how.media != PROTOBUF:

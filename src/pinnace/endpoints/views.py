@@ -30,10 +30,11 @@ class View:
         self._typed = typed  # its items keep their kind and apiVersion
         self._type_length = len(f'{{"kind":"{form.kind}","apiVersion":"{form.api_version}",')
 
-    def whole(self, record: Record) -> bytes:
-        """In protobuf if that was asked for, and else in JSON."""
+    def whole(self, record: Record, obj: Object | None = None) -> bytes:
+        """In protobuf if that was asked for, and else in JSON. `obj` is the record's, if at hand."""
         if self.how.media == PROTOBUF:
-            return envelope.wrap(self.form.api_version, self.form.kind, self.message(record))
+            message = record.derived(self.form.kind, lambda _: self._encode(record, obj))
+            return envelope.wrap(self.form.api_version, self.form.kind, message)
         return self._json(record)
 
     def message(self, record: Record) -> bytes:
@@ -58,8 +59,8 @@ class View:
     def _json(self, record: Record) -> bytes:
         return record.data
 
-    def _encode(self, record: Record) -> bytes:
-        return protobuf.encode(self.form.type, record.load())
+    def _encode(self, record: Record, obj: Object | None = None) -> bytes:
+        return protobuf.encode(self.form.type, obj or record.load())
 
 
 class MetadataView(View):
@@ -74,8 +75,9 @@ class MetadataView(View):
     def _json(self, record: Record) -> bytes:
         return b"".join(self.pieces(record))
 
-    def _encode(self, record: Record) -> bytes:
-        return protobuf.encode(self.form.type, {"metadata": orjson.loads(self.pieces(record)[1])})
+    def _encode(self, record: Record, obj: Object | None = None) -> bytes:
+        metadata = orjson.loads(self.pieces(record, obj)[1])
+        return protobuf.encode(self.form.type, {"metadata": metadata})
 
 
 def _metadata_of(record: Record, obj: Object | None) -> memoryview:

@@ -5,6 +5,7 @@ from time import perf_counter
 
 from pinnace.meta.objects import Object, key_of
 from pinnace.registry.user import User
+from pinnace.storage.record import Record
 
 
 @dataclass(slots=True)
@@ -29,6 +30,7 @@ class Call:
     annotations: dict[str, str] = field(default_factory=dict)  # for the audit log
     body_annotations: dict[str, str] = field(default_factory=dict)  # only where it logs bodies
     waited: float = 0  # seconds in a queue or on webhooks
+    written: tuple[Record, Object] | None = None  # so that the answer need not parse it again
     steps: list[tuple[str, float]] = field(default_factory=list)  # for the trace of a slow request
 
     @property

@@ -161,6 +161,7 @@ async def store(call: Call, resource: Resource, obj: Object, expected: Record | 
                 raise errors.unexplained(str(error)) from None
             return await store(call, resource, obj, expected)
         call.step("Object stored in database")
+    call.written = record, stored
     return (await strategy.present((record,)))[0]
 
 

@@ -7,6 +7,7 @@ import os
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING
 
+from pinnace.meta.objects import Object
 from pinnace.storage.encryption import Encryption
 from pinnace.storage.record import NOTHING, Record, Strings
 from pinnace.storage.selection import Page, Selection
@@ -29,7 +30,8 @@ class Write:
     """One change on its way to being durable. It holds its key until it is finished."""
 
     __slots__ = (
-        "_waiters", "collection", "draft", "expected", "fields", "key", "labels", "outcome", "ttl"
+        "_waiters", "collection", "draft", "expected", "fields", "key", "labels", "obj", "outcome",
+        "ttl",
     )  # fmt: skip
 
     def __init__(
@@ -37,6 +39,7 @@ class Write:
         collection: Collection,
         key: str,
         expected: Record | None,
+        obj: Object | None = None,
         draft: bytes | None = None,
         labels: Strings = NOTHING,
         fields: Strings = NOTHING,
@@ -45,7 +48,8 @@ class Write:
         self.collection = collection
         self.key = key
         self.expected = expected
-        self.draft = draft  # JSON with an undecided resourceVersion, or None to delete
+        self.obj = obj  # None to delete
+        self.draft = draft  # its JSON, with an undecided resourceVersion
         self.labels = labels
         self.fields = fields
         self.ttl = ttl

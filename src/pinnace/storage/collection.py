@@ -162,7 +162,7 @@ class Collection:
         """Stores the object if `expected` is still what its key holds, or raises Stale.
 
         Leaves the stored resourceVersion in `obj`. Stores nothing if nothing would change,
-        not even the key that it is encrypted with.
+        not even the key that it is encrypted with. Nobody may change `obj` meanwhile.
         """
         metadata = obj["metadata"]
         if "resourceVersion" not in metadata:
@@ -173,7 +173,7 @@ class Collection:
         finally:
             metadata["resourceVersion"] = given
         if len(draft) > _LARGEST and not self.store.backend.shared:  # else etcd's setting decides
-            _check_size(self.name, draft)
+            _check_size(self.name, obj)
         if expected is None:
             key = key_of(metadata.get("namespace", ""), metadata["name"])
             labels, fields = shared(metadata.get("labels")), shared(fields)
@@ -191,7 +191,7 @@ class Collection:
                 raise Stale
             record = expected
         else:
-            record = await self._commit(Write(self, key, expected, draft, labels, fields, ttl))
+            record = await self._commit(Write(self, key, expected, obj, draft, labels, fields, ttl))
         metadata["resourceVersion"] = str(record.revision)
         return record
 
@@ -281,10 +281,10 @@ class Collection:
                 log.exception("An observer of storage failed", resource=self.name, key=key)
 
 
-def _check_size(name: str, draft: bytes) -> None:
+def _check_size(name: str, obj: Object) -> None:
     from pinnace.storage.etcd import values
 
-    if len(values.encode(name, draft)) > _LARGEST:
+    if len(values.encode(name, obj)) > _LARGEST:
         raise TooLarge
 
 

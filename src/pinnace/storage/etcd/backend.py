@@ -103,13 +103,13 @@ class EtcdBackend(Backend):
         name, key = write.collection.name, write.key
         path = self._layout.keys.path(name, key).encode()
         value = None
-        if write.draft is not None:
+        if write.obj is not None:
             if unknown := self.newer.get((name, key)):
                 raise StorageError(
                     f"{name} {key!r} has fields from a newer release ({', '.join(unknown[:5])}), "
                     "which this write would drop: send it to a newer server"
                 )
-            value, seal = self._layout.pack(name, key, write.draft)
+            value, seal = self._layout.pack(name, key, write.obj)
             self._sent[path] = value, seal, write
         try:
             lease = await self.client.lease(write.ttl) if write.ttl else 0

@@ -37,8 +37,8 @@ class Layout:
         self._adopt = adopt
         self._as_json = as_json
 
-    def pack(self, name: str, key: str, data: bytes) -> tuple[bytes, Key]:
-        seal, value = self.encryption.key_for(name), values.encode(name, data, self._as_json)
+    def pack(self, name: str, key: str, obj: Object) -> tuple[bytes, Key]:
+        seal, value = self.encryption.key_for(name), values.encode(name, obj, self._as_json)
         return seal.seal(self.keys.path(name, key), value), seal
 
     def unpack(self, collection: Collection, key: str, pair: Any) -> Found:

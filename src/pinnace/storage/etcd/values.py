@@ -20,9 +20,9 @@ def is_custom(name: str) -> bool:
     return name not in built_in() and name not in EXTENSIONS
 
 
-def encode(name: str, data: bytes, as_json: bool = False) -> bytes:
-    """Of a record's JSON. The value leaves the resourceVersion out: etcd keeps that."""
-    obj = orjson.loads(data)
+def encode(name: str, obj: Object, as_json: bool = False) -> bytes:
+    """The value leaves the resourceVersion out: etcd keeps that."""
+    obj = obj | {"metadata": obj["metadata"].copy()}
     del obj["metadata"]["resourceVersion"]
     if name in UNSERVED:  # their keys alone name them
         del obj["metadata"]["name"]
@@ -33,7 +33,7 @@ def encode(name: str, data: bytes, as_json: bool = False) -> bytes:
             raw = protobuf.encode(facts.type_of(api_version, kind), obj)
             return envelope.wrap(obj["apiVersion"], kind, raw)
     if name == EXTENSIONS[0]:
-        definitions.to_v1beta1(obj)
+        definitions.to_v1beta1(obj := orjson.loads(orjson.dumps(obj)))
     sort = orjson.OPT_SORT_KEYS if is_custom(name) else 0
     value = orjson.dumps(obj, option=orjson.OPT_APPEND_NEWLINE | sort)
     for character, escape in _GO_ESCAPES:
