@@ -1,6 +1,5 @@
 """Strategic merge patch: a merge patch in which a type's lists merge by key, plus directives."""
 
-from collections import deque
 from typing import Any
 
 from pinnace.meta.errors import bad_request, unexplained
@@ -13,6 +12,9 @@ _PATCH = "$patch"
 _RETAIN = "$retainKeys"
 _ORDER = "$setElementOrder"
 _DELETE = "$deleteFromPrimitiveList"
+_CONTAINERS = frozenset((dict, list))
+
+_Places = dict[Any, int]  # where each identity first stands in a list
 
 
 def strategic_merge_patch(type_: Type, doc: Object, patch: Any) -> Object:
@@ -29,11 +31,11 @@ def _merge_object(type_: Type, original: Object, patch: Object) -> Object:
             return {}
         raise _unknown_directive(patch)
     merged = _retained(original, patch) if _RETAIN in patch else original.copy()
-    ordered = {_set_order(type_, merged, patch, key) for key in patch if key.startswith(_ORDER)}
+    settled = _set_orders(type_, merged, patch) if "$" in "".join(patch) else ()
     for key, value in patch.items():
-        if key in ordered or key == _RETAIN or key.startswith(_ORDER):
+        if key in settled:
             continue
-        deleting = key.startswith(_DELETE)
+        deleting = "$" in key and key.startswith(_DELETE)
         if deleting:
             key = _target(key, _DELETE, "primitive list")
         current = merged.get(key)
@@ -100,6 +102,15 @@ def _retained(original: Object, patch: Object) -> Object:
     return {key: value for key, value in original.items() if key in names}
 
 
+def _set_orders(type_: Type, merged: Object, patch: Object) -> set[str]:
+    """Obeys each $setElementOrder, and returns the keys of the patch that need nothing more."""
+    settled = {_RETAIN}
+    for key in patch:
+        if key.startswith(_ORDER):
+            settled |= {key, _set_order(type_, merged, patch, key)}
+    return settled
+
+
 def _set_order(type_: Type, merged: Object, patch: Object, directive: str) -> str:
     """Merges and orders the list that a $setElementOrder names, and returns its name."""
     order = _as_list(patch[directive])
@@ -114,7 +125,8 @@ def _set_order(type_: Type, merged: Object, patch: Object, directive: str) -> st
     else:
         return name
     _holds_objects(original, changes)
-    merged[name] = _arranged(items, order, known, member.merge_key)
+    key = member.merge_key
+    merged[name] = _arranged(items, _places(order, key), _places(known, key), key)
     return name
 
 
@@ -146,16 +158,17 @@ def _merge_list(
         if deleting:
             unwanted = set(patch)
             return [item for item in original if item not in unwanted], original
-        return _arranged(list(dict.fromkeys(original + patch)), patch, original, key), original
+        items = list(dict.fromkeys(original + patch))
+        return _arranged(items, _places(patch, key), _places(original, key), key), original
     if not key or member.type.items is None:
         raise unexplained("cannot merge lists without merge key for struct")
 
-    changes = [item for item in patch if _PATCH not in item]
-    deleted, replacing = _directives(patch, key)
+    changes, deleted, replacing = _sorted_out(patch, key)
     if replacing:
-        return _arranged(changes, [], changes, key), original
-    kept = [item for item in original if _identity(item, key) not in deleted]
-    items, places = kept.copy(), _places(kept, key)
+        return _arranged(changes, {}, _places(changes, key), key), original
+    kept = [i for i in original if _identity(i, key) not in deleted] if deleted else original
+    before = _places(kept, key)
+    items, places = kept.copy(), before.copy()
     for change in changes:
         place = places.setdefault(_identity(change, key), len(items))
         if place == len(items):
@@ -163,14 +176,16 @@ def _merge_list(
         else:
             items[place] = _merge_object(member.type.items, items[place], change)
     # New items inherit the last places, one for each item that was deleted.
-    return _arranged(items, changes, kept, key), items[: len(original)]
+    return _arranged(items, _places(changes, key), before, key), items[: len(original)]
 
 
-def _directives(patch: list[Object], key: str) -> tuple[set[Any], bool]:
-    """The keys to delete, and whether the whole list is replaced."""
-    deleted, replacing = set(), False
-    for item in filter(_is_directive, patch):
-        if item[_PATCH] == "delete":
+def _sorted_out(patch: list[Object], key: str) -> tuple[list[Object], set[Any], bool]:
+    """The items to merge, the keys to delete, and whether the whole list is replaced."""
+    changes, deleted, replacing = [], set(), False
+    for item in patch:
+        if _PATCH not in item:
+            changes.append(item)
+        elif item[_PATCH] == "delete":
             deleted.add(_identity(item, key))
         elif item[_PATCH] == "replace":
             replacing = True
@@ -178,7 +193,7 @@ def _directives(patch: list[Object], key: str) -> tuple[set[Any], bool]:
             raise unexplained("merging lists cannot yet be specified in the patch")
         else:
             raise _unknown_directive(item)
-    return deleted, replacing
+    return changes, deleted, replacing
 
 
 def _holds_objects(original: list[Any], patch: list[Any]) -> bool:
@@ -201,32 +216,37 @@ def _identity(item: Any, key: str) -> Any:
         if key not in item:
             raise unexplained(f"map: {go_value(item)} does not contain declared merge key: {key}")
         item = item[key]
-    if type(item) in (dict, list):
+    if type(item) in _CONTAINERS:
         raise bad_request(f"a list cannot be merged by {go_value(item)}, which is not a scalar")
     return item
 
 
-def _places(items: list[Any], key: str) -> dict[Any, int]:
-    places: dict[Any, int] = {}
+def _places(items: list[Any], key: str) -> _Places:
+    places: _Places = {}
     for place, item in enumerate(items):
         places.setdefault(_identity(item, key), place)
     return places
 
 
-def _arranged(items: list[Any], order: list[Any], known: list[Any], key: str) -> list[Any]:
-    """Puts the items that `order` names in its order, and weaves in the others as `known` had them.
+def _arranged(items: list[Any], wanted: _Places, before: _Places, key: str) -> list[Any]:
+    """Puts the wanted items in their order, and weaves in the others as they stood before.
 
-    With known [a, b, c] and order [c, new, a], the result is [b, c, new, a].
+    With [a, b, c] before and [c, new, a] wanted, the result is [b, c, new, a].
     """
-    wanted, before = _places(order, key), _places(known, key)
-    keyed = [(_identity(item, key), item) for item in items]
-    named = sorted((pair for pair in keyed if pair[0] in wanted), key=lambda p: wanted[p[0]])
-    unnamed = (pair for pair in keyed if pair[0] not in wanted)
-    others = deque(sorted(unnamed, key=lambda pair: before.get(pair[0], -1)))
-    result = []
-    for identity, item in named:
+    named, others = [], []
+    for number, item in enumerate(items):  # the number keeps sorting from comparing items
+        identity = _identity(item, key)
         place = before.get(identity, -1)
-        while others and before.get(others[0][0], place) < place:
-            result.append(others.popleft()[1])
+        if identity in wanted:
+            named.append((wanted[identity], number, place, item))
+        else:
+            others.append((place, number, item))
+    others.sort(reverse=True)
+    result = []
+    for _, _, place, item in sorted(named):
+        while others and 0 <= others[-1][0] < place:
+            result.append(others.pop()[2])
         result.append(item)
-    return result + [item for _, item in others]
+    while others:
+        result.append(others.pop()[2])
+    return result
