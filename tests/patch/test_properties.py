@@ -9,9 +9,10 @@ from pinnace.codec.canonical import canonical
 from pinnace.codec.errors import DecodeError
 from pinnace.meta import clock
 from pinnace.meta.errors import ApiError
-from pinnace.patch import fieldset
+from pinnace.patch import fieldset, memory
 from pinnace.patch.apply import apply
 from pinnace.patch.json_patch import json_patch
+from pinnace.patch.layout import layout_of
 from pinnace.patch.merge import merge_patch
 from pinnace.patch.ownership import (
     Manager,
@@ -221,3 +222,30 @@ def test_entries_that_admission_breaks_are_put_back():
     obj["metadata"]["managedFields"] = [before[0] | {"fieldsType": "FieldsV2"}]
     assert 'invalid fieldsType "FieldsV2"' in undo_invalid_ownership(obj, before)
     assert obj["metadata"]["managedFields"] == before
+
+
+def test_a_patch_to_one_field_set_reaches_no_other():
+    obj = created()
+    before = copy.deepcopy(obj["metadata"]["managedFields"][0]["fieldsV1"])
+    labels = "/metadata/managedFields/0/fieldsV1/f:metadata/f:labels"
+    operations = [
+        {"op": "add", "path": f"{labels}/f:a/f:x", "value": {}},
+        {"op": "remove", "path": f"{labels}/."},
+    ]
+    patched = json_patch(obj, operations)["metadata"]["managedFields"][0]["fieldsV1"]
+    assert patched["f:metadata"]["f:labels"] == {"f:a": {"f:x": {}}}
+    assert patched["f:spec"] == before["f:spec"]
+    assert created()["metadata"]["managedFields"][0]["fieldsV1"] == before
+
+
+def test_what_is_remembered_of_names_is_bounded():
+    outlines = layout_of(DEPLOYMENT.members["metadata"].type.members["labels"].type).outlines
+    long = "x" * (memory.LARGEST_KEPT + 1)
+    for name in [*map(str, range(memory.MOST_KEPT + 10)), long]:
+        obj = {"metadata": {"labels": {name: ""}}}
+        track_update(DEPLOYMENT, None, obj, manager("first"), Scope.ALL)
+        assert (
+            f"f:{name}" in obj["metadata"]["managedFields"][0]["fieldsV1"]["f:metadata"]["f:labels"]
+        )
+    assert 0 < len(outlines) <= memory.MOST_KEPT
+    assert (long,) not in outlines

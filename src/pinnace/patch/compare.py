@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pinnace.patch.fieldset import FieldSet, in_order, union
+from pinnace.patch.fieldset import LEAF, FieldSet, in_order, union
 from pinnace.patch.layout import Fields, Items, Layout
 
 # What was added or modified, and what was removed.
@@ -13,48 +13,46 @@ _ABSENT: Any = object()
 
 def every_field(layout: Layout | None, value: Any) -> FieldSet:
     """A value and everything in it: what an update that adds it comes to own."""
-    if not value:
-        return {}
-    node: FieldSet = {".": {}}
-    if type(layout) is Fields and type(value) is dict:
-        children = layout.children
-        for name in sorted(value):
-            element, child = children[name]
-            node[element] = {} if child is None else every_field(child, value[name])
-    elif type(layout) is Items and type(value) is list:
-        for item in value:
-            element = layout.element(item)
-            node[element] = {} if element in node else every_field(layout.item, item)
-        return node if len(value) == 1 else in_order(node)
+    if type(value) is dict and type(layout) is Fields and value:
+        outline = layout.outlines[tuple(value)]
+        node = outline.with_self
+        if outline.branches:
+            node = node.copy()
+            for name, element, child in outline.branches:
+                node[element] = every_field(child, value[name])
+        return node
+    if type(value) is list and type(layout) is Items and value:
+        node, items = {".": LEAF}, layout.index(value)
+        for element in sorted(items):
+            node[element] = every_field(layout.item, items[element])
+        return node
+    return LEAF
+
+
+def stated_fields(layout: Layout | None, value: Any, itself: bool = False) -> FieldSet | None:
+    """What an applier of this value comes to own: unlike an updater, no struct that it fills.
+
+    It does own a list's item or a map's value `itself`.
+    """
+    if type(value) is dict and type(layout) is Fields:
+        outline = layout.outlines[tuple(value)]
+        node = outline.with_self if itself else outline.members
+        if outline.branches:
+            node, declared = node.copy(), layout.children.declared
+            for name, element, child in outline.branches:
+                if (member := value[name]) == {}:
+                    continue
+                if (fields := stated_fields(child, member, name not in declared)) is None:
+                    del node[element]
+                else:
+                    node[element] = fields
+    elif type(value) is list and type(layout) is Items:
+        node, items = {".": LEAF} if itself else {}, layout.index(value)
+        for element in sorted(items):
+            node[element] = stated_fields(layout.item, items[element], True) or LEAF
     else:
-        return {}
-    return node
-
-
-def stated_fields(layout: Layout | None, value: Any) -> FieldSet | None:
-    """What an applier of this value comes to own: unlike an updater, no struct that it fills."""
-    node: FieldSet = {}
-    if type(layout) is Fields and type(value) is dict:
-        children = layout.children
-        for name in sorted(value):
-            element, child = children[name]
-            member = value[name]
-            if child is None or member is None or member == {}:
-                node[element] = {}
-            elif name not in children.declared:
-                node[element] = _with_self(stated_fields(child, member))
-            elif (fields := stated_fields(child, member)) is not None:
-                node[element] = fields
-    elif type(layout) is Items and type(value) is list:
-        for element, same in sorted(layout.index(value).items()):
-            node[element] = {} if same[1:] else _with_self(stated_fields(layout.item, same[0]))
-    else:
-        return {}
-    return node or None
-
-
-def _with_self(fields: FieldSet | None) -> FieldSet:
-    return {".": {}, **fields} if fields else {}
+        return LEAF
+    return LEAF if itself and len(node) == 1 else node or None
 
 
 def compare(layout: Layout | None, old: Any, new: Any) -> Difference:
@@ -66,16 +64,21 @@ def compare(layout: Layout | None, old: Any, new: Any) -> Difference:
         if type(old) is list and type(new) is list:
             return _compare_items(layout, old, new)
     else:
-        return {}, None
+        return LEAF, None
     # One side is null or of another type, so it has nothing inside.
-    added, removed = (_inside(every_field(layout, side)) for side in (new, old))
+    whole = every_field(layout, new)
+    added, removed = _inside(whole), _inside(every_field(layout, old))
     if (old is None and added) or (new is None and removed):
         return added, removed
-    return _with_self(added), removed
+    return whole, removed
 
 
 def _inside(node: FieldSet) -> FieldSet | None:
-    return {element: child for element, child in node.items() if element != "."} or None
+    if not node:
+        return None
+    inside = node.copy()
+    del inside["."]
+    return inside
 
 
 def _compare_members(layout: Fields, old: dict[str, Any], new: dict[str, Any]) -> Difference:
@@ -90,9 +93,9 @@ def _compare_members(layout: Fields, old: dict[str, Any], new: dict[str, Any]) -
         element, child = children[name]
         if before is _ABSENT:
             kept -= 1
-            changed[element] = {} if child is None else every_field(child, after)
+            changed[element] = LEAF if child is None else every_field(child, after)
         elif child is None:
-            changed[element] = {}
+            changed[element] = LEAF
         else:
             gained, lost = compare(child, before, after)
             if gained is not None:
@@ -111,26 +114,23 @@ def _compare_items(layout: Items, old: list[Any], new: list[Any]) -> Difference:
     removed: FieldSet = {}
     olds, item = layout.index(old), layout.item
     for element, after in layout.index(new).items():
-        before = olds.pop(element, [])
+        before = olds.pop(element, None)
         if before == after:
             continue
-        if len(before) == len(after) == 1:
-            gained, lost = compare(item, before[0], after[0])
+        gained: FieldSet | None
+        if before is None or (type(before) is list and type(after) is list):
+            gained, lost = every_field(item, after), None
+        elif type(before) is list or type(after) is list:  # duplicates came or went
+            gained, lost = every_field(item, after), every_field(item, before)
         else:
-            # Duplicates are owned together, as one value.
-            gained = _group(item, after)
-            lost = _group(item, before) if before and 1 in (len(before), len(after)) else None
+            gained, lost = compare(item, before, after)
         if gained is not None:
             changed[element] = gained
         if lost is not None:
             removed[element] = lost
     for element, before in olds.items():
-        removed[element] = _group(item, before)
+        removed[element] = every_field(item, before)
     return in_order(changed) or None, in_order(removed) or None
-
-
-def _group(layout: Layout | None, items: list[Any]) -> FieldSet:
-    return every_field(layout, items[0]) if len(items) == 1 else {}
 
 
 def with_structs(layout: Layout | None, fields: FieldSet) -> FieldSet:

@@ -4,7 +4,8 @@
 
 holds `.data`, `.data.a`, `.ports[port=80]` and `.tags[="x"]`. An empty node is a member, "." makes
 a node with children a member too, and None is the empty set. Keys are sorted. Sets are never
-changed, so they share nodes, and an operation that alters nothing returns its first argument.
+changed, so they share nodes, even between objects, and an operation that alters nothing returns
+its first argument.
 """
 
 from __future__ import annotations
@@ -20,7 +21,8 @@ from pinnace.patch.wording import go_value
 
 FieldSet: TypeAlias = dict[str, "FieldSet"]
 
-_SELF: FieldSet = {".": {}}
+LEAF: FieldSet = {}
+_SELF: FieldSet = {".": LEAF}
 _needs_no_escape = re.compile("[ -!#-%'-;=?-Z^-~]*").fullmatch
 _SAFE_IN_HTML = {ord(c): f"\\u{ord(c):04x}" for c in "<>&\u2028\u2029"}
 
@@ -30,7 +32,12 @@ def is_member(node: FieldSet) -> bool:
 
 
 def in_order(node: FieldSet) -> FieldSet:
-    return node if len(node) < 2 else {element: node[element] for element in sorted(node)}
+    if len(node) < 2:
+        return node
+    ordered = {}
+    for element in sorted(node):
+        ordered[element] = node[element]
+    return ordered
 
 
 def tidied(node: FieldSet) -> FieldSet | None:

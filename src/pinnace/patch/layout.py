@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from pinnace.patch.fieldset import element_json
+from pinnace.patch.fieldset import LEAF, FieldSet, element_json
+from pinnace.patch.memory import remember
 from pinnace.schema.model import Member, Shape, Type
 
 
@@ -30,19 +31,50 @@ class Children(dict[str, tuple[str, "Layout | None"]]):
         return child
 
 
+class Outline:
+    """All that the names of its members say about the field set of a struct or map."""
+
+    __slots__ = ("branches", "members", "with_self")
+
+    def __init__(self, children: Children, names: tuple[str, ...]) -> None:
+        self.members: FieldSet = {}  # each as a leaf
+        # The members that may be more than leaves: name, path element and layout.
+        self.branches: list[tuple[str, str, Layout]] = []
+        for name in sorted(names):
+            element, child = children[name]
+            self.members[element] = LEAF
+            if child is not None:
+                self.branches.append((name, element, child))
+        self.with_self: FieldSet = {".": LEAF, **self.members}
+
+
+class Outlines(dict[tuple[str, ...], Outline]):
+    """By the names of the members, since the same few combinations keep coming."""
+
+    __slots__ = ("_children",)
+
+    def __init__(self, children: Children) -> None:
+        self._children = children
+
+    def __missing__(self, names: tuple[str, ...]) -> Outline:
+        size = len("".join(names)) + 16 * len(names)  # a member takes room, however short its name
+        return remember(self, names, Outline(self._children, names), size)
+
+
 class Fields:
     """A struct or a map, whose members are owned one by one."""
 
-    __slots__ = ("children",)
+    __slots__ = ("children", "outlines")
 
     def __init__(self, declared: dict[str, Member], others: Layout | None) -> None:
         self.children = Children(declared, others)
+        self.outlines = Outlines(self.children)
 
 
 class Items:
     """A keyed list or a set, whose items are owned one by one."""
 
-    __slots__ = ("_keys", "item")
+    __slots__ = ("_elements", "_keys", "_sole_key", "item")
 
     def __init__(self, keys: tuple[str, ...], item: Type | None) -> None:
         members = item.members if item else {}
@@ -50,10 +82,19 @@ class Items:
             (key, element_json(key) + ":", members[key].default if key in members else None)
             for key in sorted(keys)
         ]
+        self._sole_key = keys[0] if len(keys) == 1 else None
+        self._elements: dict[str, str] = {}  # by the text of the sole key
         self.item = layout_of(item) if item else None
 
     def element(self, item: Any) -> str:
         """The path element that identifies an item."""
+        name = item.get(self._sole_key) if type(item) is dict else None
+        if type(name) is not str:
+            return self._spelled(item)
+        known = self._elements
+        return known.get(name) or remember(known, name, self._spelled(item), len(name))
+
+    def _spelled(self, item: Any) -> str:
         if not self._keys:
             return _set_element(item)
         if type(item) is not dict:
@@ -71,11 +112,20 @@ class Items:
             )
         return f"k:{{{parts[1:]}}}"
 
-    def index(self, items: list[Any]) -> dict[str, list[Any]]:
-        """The items under each path element: more than one where an update made duplicates."""
-        found: dict[str, list[Any]] = {}
+    def index(self, items: list[Any]) -> dict[str, Any]:
+        """The item under each path element, or a list of them where an update made duplicates.
+
+        No item is itself a list, so duplicates fit no item's layout and are owned as one value.
+        """
+        found: dict[str, Any] = {}
         for item in items:
-            found.setdefault(self.element(item), []).append(item)
+            element = self.element(item)
+            if element not in found:
+                found[element] = item
+            elif type(found[element]) is list:
+                found[element].append(item)
+            else:
+                found[element] = [found[element], item]
         return found
 
 

@@ -12,12 +12,10 @@ def overlay(layout: Layout | None, live: Any, applied: Any) -> Any:
     if type(layout) is Fields and type(live) is dict and live:
         if type(applied) is not dict:
             return live if applied is None else applied
-        merged = live.copy()
-        children = layout.children
-        for name, value in applied.items():
-            child, current = children[name][1], live.get(name)
-            whole = child is None or current == value
-            merged[name] = value if whole else overlay(child, current, value)
+        merged = live | applied
+        for name, _, child in layout.outlines[tuple(applied)].branches:
+            if (current := live.get(name)) != (value := applied[name]):
+                merged[name] = overlay(child, current, value)
         return merged
     if type(layout) is Items and type(live) is list and live:
         return _overlay_items(layout, live, applied) if applied else live
@@ -26,32 +24,26 @@ def overlay(layout: Layout | None, live: Any, applied: Any) -> Any:
 
 def _overlay_items(layout: Items, live: list[Any], applied: list[Any]) -> list[Any]:
     """Applied items take the applied order; each other item stays ahead of its live successor."""
-    keyed = [(layout.element(item), item) for item in live]
-    existing: dict[str, Any] = {}
-    for element, item in keyed:
-        existing[element] = None if element in existing else item  # duplicates are replaced
-    wanted = {layout.element(item): item for item in applied}
+    existing, wanted = layout.index(live), layout.index(applied)
+    for element, item in wanted.items():
+        if (current := existing.get(element)) != item:
+            wanted[element] = overlay(layout.item, current, item)
+    if existing.keys() <= wanted.keys():
+        return list(wanted.values())
     waiting = deque(wanted)
     shared = deque(element for element in wanted if element in existing)
     merged = []
-
-    def place_next() -> str:
-        element = waiting.popleft()
-        merged.append(overlay(layout.item, existing.get(element), wanted[element]))
-        return element
-
-    for element, item in keyed:
+    for item in live:
+        element = layout.element(item)
         if element not in wanted:
             merged.append(item)
         elif shared and element == shared[0]:
-            while place_next() != element:
-                pass
-            shared.popleft()
+            while (placed := waiting.popleft()) != element:
+                merged.append(wanted[placed])
+            merged.append(wanted[shared.popleft()])
         elif not shared and waiting:
-            place_next()
-    while waiting:
-        place_next()
-    return merged
+            merged.append(wanted[waiting.popleft()])
+    return merged + [wanted[element] for element in waiting]
 
 
 def remove(layout: Layout | None, value: Any, fields: FieldSet) -> Any:

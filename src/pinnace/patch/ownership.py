@@ -86,7 +86,7 @@ def updated_entries(
         manager = manager._replace(name="unknown")
     old = live or _blanks.get(type_) or _blanks.setdefault(type_, zero_value(type_))
     effect = Effect(type_, old, new, manager, scope)
-    changed, removed = effect.own
+    changed, removed = effect.in_version(manager.api_version)
     result = []
     gained = changed
     for entry in entries:
@@ -100,43 +100,36 @@ def updated_entries(
     return cap_updaters(result) if len(result) > MAX_UPDATERS else result
 
 
-def _difference(type_: Type, old: Object, new: Object, scope: Scope) -> Difference:
-    changed, removed = compare(layout_of(type_), old, new)
-    return scope.keep(changed), removed and scope.keep(removed)
-
-
 class Effect:
     """What a write does to an object, in the terms of each version that has a manager."""
 
-    __slots__ = ("_by_version", "_manager", "_new", "_old", "_scope", "_type", "own")
+    __slots__ = ("_by_version", "_manager", "_new", "_old", "_scope", "_type")
 
     def __init__(
         self, type_: Type, old: Object, new: Object, manager: Manager, scope: Scope
     ) -> None:
-        self._type, self._old, self._new, self._manager, self._scope = (
-            type_,
-            old,
-            new,
-            manager,
-            scope,
-        )
-        self.own = _difference(type_, old, new, scope)
-        self._by_version = {manager.api_version: self.own}
+        self._type, self._old, self._new = type_, old, new
+        self._manager, self._scope = manager, scope
+        self._by_version: dict[str, Difference] = {}
 
     def seen_by(self, entry: Entry) -> Difference | None:
         """None if the entry's version is gone."""
-        version = entry["apiVersion"]
-        if version not in self._by_version and version in (self._manager.versions or ()):
-            self._by_version[version] = self._in_version(version)
-        return self._by_version.get(version)
+        version, manager = entry["apiVersion"], self._manager
+        if version == manager.api_version or version in (manager.versions or ()):
+            return self._by_version.get(version) or self.in_version(version)
+        return None
 
-    def _in_version(self, version: str) -> Difference:
-        # The scope of a custom resource holds only for the version that is written.
-        convert, scope = self._manager.convert, self._scope if self._type.name else Scope.ALL
-        if convert is None or "apiVersion" not in self._old:
-            return _difference(self._type, self._old, self._new, scope)
-        type_, new = convert(self._new, version)
-        return _difference(type_, convert(self._old, version)[1], new, scope)
+    def in_version(self, version: str) -> Difference:
+        type_, old, new, scope = self._type, self._old, self._new, self._scope
+        if version != self._manager.api_version:
+            if not type_.name:  # a custom resource's scope holds only for the version written
+                scope = Scope.ALL
+            if (convert := self._manager.convert) and "apiVersion" in old:
+                type_, new = convert(new, version)
+                old = convert(old, version)[1]
+        changed, removed = compare(layout_of(type_), old, new)
+        found = self._by_version[version] = scope.keep(changed), removed and scope.keep(removed)
+        return found
 
 
 def without(entry: Entry, *taken: FieldSet | None) -> list[Entry]:

@@ -1,6 +1,10 @@
 """Checks that an applied configuration fits its type well enough to be merged."""
 
+from __future__ import annotations
+
+from types import NoneType
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from pinnace.meta.text import quote
 from pinnace.patch.fieldset import spell
@@ -8,7 +12,6 @@ from pinnace.patch.layout import Items, Unkeyed, layout_of
 from pinnace.patch.wording import go_type, go_value
 from pinnace.schema.model import Shape, Type
 
-_STRING = Shape.STRING
 _NUMBERS = (int, float)
 _ACCEPTED: dict[Shape, tuple[type, ...]] = {
     **dict.fromkeys((Shape.STRING, Shape.BYTES), (str,)),
@@ -20,57 +23,76 @@ _ACCEPTED: dict[Shape, tuple[type, ...]] = {
     Shape.BOOLEAN: (bool,),
     Shape.LIST: (list,),
 }
+_JSON = frozenset((NoneType, str, bool, *_NUMBERS, dict, list))
 
 Problems = list[tuple[str, str]]  # where, and what
 
 
 def type_error(type_: Type, value: Any) -> str | None:
-    problems = [f"{path}: {text}" if path else text for path, text in _check(type_, value)]
+    found = _checker(type_).problems(value)
+    problems = [f"{path}: {text}" if path else text for path, text in found]
     if len(problems) > 1:
         return "\n  ".join(["errors:", *problems])
     return problems[0] if problems else None
 
 
-def _check(type_: Type, value: Any) -> Problems:
-    accepted = _ACCEPTED.get(type_.shape)
-    if value is None or accepted is None:
-        return []
-    if type(value) not in accepted:
-        return [("", _mismatch(accepted, value))]
-    if type(value) is dict:
-        return _check_members(type_, value)
-    return _check_items(type_, value) if type(value) is list else []
+class _Checker:
+    """What one type asks of a value."""
+
+    __slots__ = ("_accepted", "_declared", "_items", "_layout", "_members", "passing")
+
+    def __init__(self, type_: Type) -> None:
+        self._accepted = accepted = _ACCEPTED.get(type_.shape, ())
+        # The classes whose values need no closer look.
+        self.passing = {NoneType, *accepted} - {dict, list} if accepted else _JSON
+        self._declared = type_.members
+        self._members: dict[str, _Checker] = {}  # made when first met, as types may be recursive
+        self._items = _checker(type_.items) if type_.items else None
+        self._layout = layout_of(type_)
+
+    def problems(self, value: Any) -> Problems:
+        if type(value) not in self._accepted:
+            return [] if type(value) in self.passing else [("", _mismatch(self._accepted, value))]
+        if type(value) is not dict:
+            return self._item_problems(value) if type(value) is list else []
+        problems: Problems = []
+        for name, member in value.items():
+            checker = self._members.get(name) or self._member(name)
+            if checker is None:
+                return [*problems, (f".{name}", "field not declared in schema")]
+            if type(member) not in checker.passing:
+                for path, text in checker.problems(member):
+                    problems.append((f".{name}{path}", text))
+        return problems
+
+    def _member(self, name: str) -> _Checker | None:
+        if name not in self._declared:
+            return self._items
+        checker = self._members[name] = _checker(self._declared[name].type)
+        return checker
+
+    def _item_problems(self, items: list[Any]) -> Problems:
+        layout, checker = self._layout, self._items
+        problems: Problems = []
+        seen = set()
+        for number, item in enumerate(items):
+            try:
+                element = layout.element(item) if type(layout) is Items else f"i:{number}"
+            except Unkeyed as error:
+                return [*problems, ("", f"element {number}: {error}")]
+            if element in seen:
+                problems.append(("", f"duplicate entries for key {spell(element)}"))
+            seen.add(element)
+            for path, text in checker.problems(item) if checker else ():
+                problems.append((spell(element) + path, text))
+        return problems
 
 
-def _check_members(type_: Type, value: dict[str, Any]) -> Problems:
-    problems: Problems = []
-    for name, child in value.items():
-        member = type_.members.get(name)
-        child_type = member.type if member else type_.items
-        if child_type is None:
-            return [*problems, (f".{name}", "field not declared in schema")]
-        if type(child) is str and child_type.shape is _STRING:
-            continue
-        for path, text in _check(child_type, child):
-            problems.append((f".{name}{path}", text))
-    return problems
+_checkers: WeakKeyDictionary[Type, _Checker] = WeakKeyDictionary()
 
 
-def _check_items(type_: Type, items: list[Any]) -> Problems:
-    layout = layout_of(type_)
-    problems: Problems = []
-    seen = set()
-    for number, item in enumerate(items):
-        try:
-            element = layout.element(item) if isinstance(layout, Items) else f"i:{number}"
-        except Unkeyed as error:
-            return [*problems, ("", f"element {number}: {error}")]
-        if element in seen:
-            problems.append(("", f"duplicate entries for key {spell(element)}"))
-        seen.add(element)
-        for path, text in _check(type_.items, item) if type_.items else ():
-            problems.append((spell(element) + path, text))
-    return problems
+def _checker(type_: Type) -> _Checker:
+    return _checkers.get(type_) or _checkers.setdefault(type_, _Checker(type_))
 
 
 def _mismatch(accepted: tuple[type, ...], value: Any) -> str:
