@@ -31,7 +31,7 @@ class View:
         self._type_length = len(f'{{"kind":"{form.kind}","apiVersion":"{form.api_version}",')
 
     def whole(self, record: Record, obj: Object | None = None) -> bytes:
-        """In protobuf if that was asked for, and else in JSON. `obj` is the record's, if at hand."""
+        """In protobuf if that was asked for, else in JSON. `obj` is the record's, if at hand."""
         if self.how.media == PROTOBUF:
             message = record.derived(self.form.kind, lambda _: self._encode(record, obj))
             return envelope.wrap(self.form.api_version, self.form.kind, message)
