@@ -15,6 +15,7 @@ import uvloop
 
 from benchmarks import objects
 from benchmarks.bench import WORKERS, Bench, in_parallel
+from benchmarks.client import JSON, PROTOBUF
 from benchmarks.measure import Plan, cpu_seconds, meanwhile, measure, memory, p99
 from benchmarks.report import MIB, duration, hardware, number, table
 from benchmarks.workloads.lists import list_all
@@ -41,7 +42,8 @@ class Growth:
             self.nodes,
             lambda n: bench.admin.call("POST", "/api/v1/nodes", objects.node(f"node-{n}")),
         )
-        self.renew = await lease_renewer(bench, await bench.pool("bob"), count=self.nodes)
+        self.kubelets = await bench.pool("bob")
+        self.renew = await lease_renewer(bench, self.kubelets, count=self.nodes)
 
     def _path(self, number):
         return self.paths[number % len(self.paths)]
@@ -71,20 +73,26 @@ class Growth:
             return reader.call("GET", f"{self._path(number)}/web-{number}")
 
         pause = _RENEWAL_SECONDS * renewers / self.nodes
-        async with (
-            meanwhile(lambda: self.renew(next(leases)), renewers, pause) as renewals,
-            meanwhile(get, pause=0.005) as gets,
-        ):
-            began = time.perf_counter()
-            await list_all(bench.users[0], _ALL_PODS, pods)
-            listing = time.perf_counter() - began
-        return {
+        self.kubelets[:] = await bench.pool("bob")  # the earlier ones have been idle too long
+        figures = {
             "CPU for a Pod create": duration(writes.cpu),
             "Stored JSON of the Pods": f"{number(size / MIB)} MiB",
             "CPU for each MiB of a full list": duration(list_cpu / (size / MIB)),
-            "A full list, while leases renew": duration(listing),
-            "p99 of a Pod get meanwhile": duration(p99(gets)),
-            "p99 of a Lease update meanwhile": duration(p99(renewals)),
+        }
+        for name, media in (("JSON", JSON), ("protobuf", PROTOBUF)):
+            async with (
+                meanwhile(lambda: self.renew(next(leases)), renewers, pause) as renewals,
+                meanwhile(get, pause=0.005) as gets,
+            ):
+                began = time.perf_counter()
+                await list_all(bench.users[0], _ALL_PODS, pods, media)
+                listing = time.perf_counter() - began
+            figures |= {
+                f"A full list in {name}, while leases renew": duration(listing),
+                f"p99 of a Pod get during the {name} list": duration(p99(gets)),
+                f"p99 of a Lease update during the {name} list": duration(p99(renewals)),
+            }
+        return figures | {
             "Memory at its highest": f"{number(memory(server, 'VmHWM') / MIB)} MiB",
             "The same, over the stored JSON": f"{memory(server, 'VmHWM') / size:.2f}x",
         }
