@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from pinnace.kinds.core import event as core
 from pinnace.kinds.rules import immutable_text
-from pinnace.meta import names
+from pinnace.meta import errors, names
 from pinnace.meta.checks import immutable, required
 from pinnace.meta.fields import Field, FieldError
 from pinnace.meta.objects import Object
@@ -50,6 +50,11 @@ class EventStrategy(core.EventStrategy):
     def __init__(self, resource: Resource) -> None:
         super().__init__(resource)
         self.stored_as, self.stored_version = "events", "v1"
+
+    def stored_field(self, path: str) -> str:
+        if path in self.selectable and path not in self.field_aliases:  # the core group's name
+            raise errors.bad_request(f"field label not supported: {path}")
+        return super().stored_field(path)
 
     def to_stored(self, event: Object) -> Object:
         return _as_core(event)
