@@ -6,7 +6,6 @@ from tests.cases._objects import (
     SERVICES,
     code_only,
     edit,
-    field,
     named,
     service,
     set_status,
@@ -115,12 +114,11 @@ def case_address_is_held_until_the_service_is_gone(api):
 
 
 def case_external_name_gives_up_and_takes_an_address(api):
+    """For its IPAddresses, which the reference loses by chance, see test_service_allocation.py."""
     api.post(SERVICES, service(clusterIP="127.96.0.64"), record=False)
     tell_updates(api, WEB, {"spec.type": "ExternalName", "spec.externalName": "web.example"})
     table(api, WEB)
-    api.get(f"{ADDRESSES}/127.96.0.64")
     tell_updates(api, WEB, {"spec.type": "ClusterIP", "spec.clusterIP": "127.96.0.65"})
-    api.get(f"{ADDRESSES}/127.96.0.65", keep=field("spec"))
     tell_updates(api, WEB, {"spec.clusterIP": "None", "spec.clusterIPs": ["None"]})
     tell_updates(api, WEB, {"spec.type": "ExternalName", "spec.clusterIP": None})
     tell_updates(api, WEB, {"spec.type": "ClusterIP", "spec.clusterIP": "None"})

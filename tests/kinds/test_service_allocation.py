@@ -78,40 +78,38 @@ def test_an_address_erased_from_under_its_service_comes_back(api):
     api.until("the repair is reported", lambda: api.get(events).json["items"])
 
 
+WEB, V4, V6 = f"{SERVICES}/web", "127.96.0.9", "2001:db8:96::9"
+BOTH = {"spec.ipFamilyPolicy": "RequireDualStack", "spec.clusterIPs": [V6, V4]}
+FAMILY_CHANGES = (
+    {"spec.clusterIPs": [V6, V4]},
+    BOTH,
+    {"spec.clusterIPs": [V6]},
+    {"spec.ipFamilies": ["IPv6"]},
+    {"spec.clusterIPs": [V6, "127.96.0.10"]},
+    {"spec.clusterIP": V4, "spec.clusterIPs": [V4, V6], "spec.ipFamilies": ["IPv4", "IPv6"]},
+    {"spec.clusterIPs": None, "spec.ipFamilies": None},
+    {"spec.ipFamilyPolicy": "SingleStack"},
+    BOTH,
+    {"spec.ipFamilyPolicy": "SingleStack", "spec.clusterIPs": [V6]},
+    {"spec.ipFamilyPolicy": "PreferDualStack"},
+    {"spec.type": "ExternalName", "spec.externalName": "a.example"},
+)
+
+
 def dual_stack(api):
-    web, v4, v6 = f"{SERVICES}/web", "127.96.0.9", "2001:db8:96::9"
-
-    def note_held():
-        api.note("held", [api.get(f"{ADDRESSES}/{ip}", record=False).code for ip in (v4, v6)])
-
     for spec in (
         {"ipFamilyPolicy": "PreferDualStack"},
         {"ipFamilyPolicy": "RequireDualStack", "ipFamilies": ["IPv6"]},
         {"ipFamilies": ["IPv6"]},
         {"ipFamilyPolicy": "PreferDualStack", "clusterIP": "None"},
-        {"clusterIP": v6, "clusterIPs": [v6, v4]},
+        {"clusterIP": V6, "clusterIPs": [V6, V4]},
         {"clusterIP": "2001:db8:97::9"},
     ):
         tell(api, api.post(f"{SERVICES}?dryRun=All", service(**spec), record=False))
-    tell(api, api.post(SERVICES, service(clusterIP=v6), record=False))
-    both = {"spec.ipFamilyPolicy": "RequireDualStack", "spec.clusterIPs": [v6, v4]}
-    for changes in (
-        {"spec.clusterIPs": [v6, v4]},
-        both,
-        {"spec.clusterIPs": [v6]},
-        {"spec.ipFamilies": ["IPv6"]},
-        {"spec.clusterIPs": [v6, "127.96.0.10"]},
-        {"spec.clusterIP": v4, "spec.clusterIPs": [v4, v6], "spec.ipFamilies": ["IPv4", "IPv6"]},
-        {"spec.clusterIPs": None, "spec.ipFamilies": None},
-        {"spec.ipFamilyPolicy": "SingleStack"},
-        both,
-        {"spec.ipFamilyPolicy": "SingleStack", "spec.clusterIPs": [v6]},
-        {"spec.ipFamilyPolicy": "PreferDualStack"},
-        {"spec.type": "ExternalName", "spec.externalName": "a.example"},
-    ):
-        tell_updates(api, web, changes)
-        note_held()
-        table(api, web)
+    tell(api, api.post(SERVICES, service(clusterIP=V6), record=False))
+    for changes in FAMILY_CHANGES:
+        tell_updates(api, WEB, changes)
+        table(api, WEB)
     api.get(f"{NETWORKING}/servicecidrs/kubernetes", keep=field("spec", "status"))
     api.get("/api/v1/namespaces/default/services/kubernetes", keep=field("spec.clusterIPs"))
 
@@ -123,3 +121,19 @@ def test_dual_stack():
         cluster.start("pinnace", DUAL_STACK) as pinnace,
     ):
         assert_same_answers(reference, pinnace, "dual stack", dual_stack)
+
+
+def test_the_ip_addresses_follow_every_update():
+    """The reference is no guide here: its repair loop may erase an address that an update has just
+    taken, if it sees the IPAddress before it sees the updated Service."""
+    with cluster.start("pinnace", DUAL_STACK) as server:
+        api, counts = Api(server, "updates"), []
+        parent = {"resource": "services", "namespace": api.ns, "name": "web"}
+        api.post(SERVICES, service(clusterIP=V6))
+        for changes in (*FAMILY_CHANGES, {"spec.type": "ClusterIP", "spec.clusterIP": V4}):
+            tell_updates(api, WEB, changes)
+            records = api.get(ADDRESSES).json["items"]
+            held = {r["metadata"]["name"] for r in records if r["spec"]["parentRef"] == parent}
+            assert held == set(api.get(WEB).json["spec"].get("clusterIPs", ())), changes
+            counts.append(len(held))
+        assert counts == [1, 2, 2, 2, 2, 2, 2, 1, 2, 1, 2, 0, 1]
