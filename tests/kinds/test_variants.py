@@ -15,6 +15,12 @@ from tools.variants.trial import Trial
 
 SEEDS = all_seeds()
 CREATABLE = [resource for resource in facts.resources() if "create" in resource.verbs]
+# The filled-in objects come from kubernetes/api, which lacks these two groups.
+FILLED_IN = [
+    resource
+    for resource in CREATABLE
+    if resource.group not in ("apiextensions.k8s.io", "apiregistration.k8s.io")
+]
 NOT_VARIED = {
     # Written by the server alone.
     "UserInfo", "NonResourceRule", "ResourceRule", "FlowSchemaCondition", "ManagedFieldsEntry",
@@ -43,14 +49,12 @@ def filled_in(resource):
     """The kind with a value in every field, most of them wrong."""
     group = resource.group or "core"
     file = SHARED_DATA / "wire" / f"{group}.{resource.version}.{resource.kind}.json"
-    if not file.exists():
-        pytest.skip(f"there is no {file.name}")
     body = json.loads(file.read_text()) | {"metadata": {}}
     return Seed(body["apiVersion"], resource.kind, body, "filled in")
 
 
 @needs_shared_data
-@pytest.mark.parametrize("resource", CREATABLE, ids=lambda r: f"{r.kind} {r.group}/{r.version}")
+@pytest.mark.parametrize("resource", FILLED_IN, ids=lambda r: f"{r.kind} {r.group}/{r.version}")
 def test_an_object_with_every_field_agrees(reference, pinnace, resource):
     assert_agreement(reference, pinnace, filled_in(resource), [Variant("create", UNCHANGED)])
 
