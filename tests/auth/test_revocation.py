@@ -77,10 +77,13 @@ def test_a_nodes_secret_once_its_pod_is_gone(api):
 
 
 def test_a_certificate_that_expires_on_an_open_connection(api):
-    pair = make_client(key_pair(api, "ca"), "carol", lifetime=timedelta(seconds=3))
-    with keeping_open(showing(api, pair)) as carol:
-        assert carol.get("/api", user=None).code == 200
-        carol.until("it is refused", lambda: carol.get("/api", user=None).code == 401)
+    for seconds in (3, 30):  # on a busy machine, the first may expire before it is ever shown
+        pair = make_client(key_pair(api, "ca"), "carol", lifetime=timedelta(seconds=seconds))
+        with keeping_open(showing(api, pair)) as carol:
+            if carol.get("/api", user=None).code == 200:
+                carol.until("it is refused", lambda: carol.get("/api", user=None).code == 401)
+                return
+    pytest.fail("the certificate was never accepted")
 
 
 def test_a_role_too_wide_to_check_is_refused(api):

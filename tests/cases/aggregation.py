@@ -47,7 +47,7 @@ def await_listing(api, freshness):
             if version["freshness"] == freshness
         ]
 
-    api.until(freshness, found, seconds=40)
+    api.until(freshness, found)
     api.note("listing", found())
 
 

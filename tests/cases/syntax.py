@@ -194,5 +194,5 @@ def case_scale(api):
 def case_watch_of_metadata_with_bookmarks(api):
     given(api, CONFIGMAPS, config_map("one", {"a": "1"}))
     path = query(CONFIGMAPS, watch="True", allowWatchBookmarks="true")
-    api.watch(path, 2, headers=accept_as("PartialObjectMetadata"), seconds=1)
-    api.watch(path, 2, seconds=1)
+    api.watch(path, 1, headers=accept_as("PartialObjectMetadata"), linger=1)
+    api.watch(path, 1, linger=1)

@@ -124,7 +124,7 @@ def test_definitions_reach_the_other_which_selects_through_their_webhook(apis):
         assert [item["metadata"]["name"] for item in other.get(selected).json["items"]] == ["a"]
         for name, address in (("a", "y"), ("b", "x")):
             machinery.merge(one, f"{path}/{name}", {"spec": {"address": address}})
-        events = other.watch(f"{selected}&watch=1&resourceVersion={since}", 3, seconds=30)
+        events = other.watch(f"{selected}&watch=1&resourceVersion={since}", 3)
         told = [(event["type"], event["object"]["metadata"]["name"]) for event in events]
         assert told == [("ADDED", "a"), ("DELETED", "a"), ("ADDED", "b")]
         one.delete(machinery.crd_path(one))

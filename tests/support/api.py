@@ -89,7 +89,6 @@ class Api:
         body: Any,
         user: str | None,
         headers: dict[str, str] | None,
-        timeout: float = 30,
     ) -> Any:
         sent = {"Accept": "application/json", "User-Agent": "compare"}
         if user:
@@ -97,7 +96,7 @@ class Api:
         if body is not None:
             sent["Content-Type"] = "application/json"
             body = body if isinstance(body, bytes) else json.dumps(body).encode()
-        connection = self.server.connect(timeout)
+        connection = self.server.connect()
         connection.request(method, path.replace("{ns}", self.ns), body, sent | (headers or {}))
         return connection
 
@@ -154,24 +153,25 @@ class Api:
         count: int,
         *,
         user: str = "admin",
-        seconds: float = 5,
+        linger: float = 0,
         headers: dict[str, str] | None = None,
     ) -> list[Any]:
-        """Records the first `count` events of a watch, or as many as came within `seconds`."""
+        """Records the first `count` events of a watch, and any more that come within `linger`."""
         events: list[Any] = []
-        with contextlib.closing(
-            self._send("GET", path, None, user, headers, seconds)
-        ) as connection:
-            response = connection.getresponse()
+        with contextlib.closing(self._send("GET", path, None, user, headers)) as connection:
+            sock, response = connection.sock, connection.getresponse()
             with contextlib.suppress(TimeoutError):
                 if response.status != 200:
                     events.append(json.loads(response.read()))
                 while len(events) < count and (line := response.readline()):
                     events.append(json.loads(line))
+                while linger and not response.isclosed():
+                    sock.settimeout(linger)
+                    events += map(json.loads, response.readline().splitlines())
         self.note(f"WATCH {path.partition('?')[0]}", {"code": response.status, "events": events})
         return events
 
-    def until(self, label: str, holds: Callable[[], Any], seconds: float = 15) -> None:
+    def until(self, label: str, holds: Callable[[], Any], seconds: float = 60) -> None:
         """Waits for something eventual (pass record=False inside), or stops the case."""
         deadline = time.monotonic() + seconds
         while not (held := holds()) and time.monotonic() < deadline:

@@ -8,10 +8,12 @@ runs that with KUBECONFIG and PATH set and then stops everything. Without, it pr
 exports and runs until interrupted.
 """
 
+import collections
 import contextlib
 import http.client
 import json
 import os
+import random
 import shlex
 import signal
 import socket
@@ -31,12 +33,28 @@ from tests.support.places import REFERENCE_BIN
 SERVICE_RANGE = "127.96.0.0/16"
 KINDS = ("reference", "pinnace", "pinnace-etcd")
 PINNACE = [sys.executable, "-m", "pinnace"]
+_reservations = collections.deque()
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """A port that stays free until its server binds it, and while that server restarts.
+
+    It lies below those that the system hands to connections and to whoever binds port 0. A UDP
+    socket of the same number keeps other test processes from choosing it too.
+    """
+    while True:
+        address = "127.0.0.1", random.SystemRandom().randrange(20000, 30000)
+        with contextlib.suppress(OSError), contextlib.ExitStack() as unless_free:
+            reservation = unless_free.enter_context(socket.socket(type=socket.SOCK_DGRAM))
+            reservation.bind(address)
+            with socket.socket() as probe:
+                probe.bind(address)
+            unless_free.pop_all()
+            break
+    _reservations.append(reservation)
+    if len(_reservations) > 100:
+        _reservations.popleft().close()
+    return address[1]
 
 
 def server_flags(folder, port):

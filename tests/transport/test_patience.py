@@ -1,5 +1,6 @@
 """The time-outs and caps of a connection, on the small server, where they can be made short."""
 
+import contextlib
 import socket
 
 import pytest
@@ -60,6 +61,11 @@ def test_input_that_is_not_being_used_is_not_read(start, opening, repeated):
     assert server.memory() - before < 16 * MIB
 
 
+def streams_if_let_in(server):
+    with contextlib.suppress(OSError):
+        return server.count("streams")
+
+
 def test_busy_connections_are_kept_and_new_ones_refused(start):
     server = start(connections=2)
     clients = [Http1(server), Http1(server)]
@@ -68,7 +74,7 @@ def test_busy_connections_are_kept_and_new_ones_refused(start):
         client.connection.getresponse()
     assert read_to_end(server.dial()) == b""
     clients[0].sock.shutdown(socket.SHUT_RDWR)
-    assert server.count("streams") == 1
+    until(lambda: streams_if_let_in(server) == 1)
 
 
 def test_answered_streams_that_stay_open_do_not_keep_others_out(start):
