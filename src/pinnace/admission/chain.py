@@ -2,13 +2,14 @@
 
 from collections.abc import Awaitable, Callable, Mapping
 from time import perf_counter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 from pinnace.admission.plugin import Plugin
 from pinnace.meta.errors import ApiError
 from pinnace.meta.metrics import Distribution, histogram
-from pinnace.registry.attempt import Attempt
+from pinnace.registry.attempt import Attempt, Operation
+from pinnace.registry.mirror import Mirror
 from pinnace.registry.resource import Resource
 
 _SECONDS = (0.005, 0.025, 0.1, 0.5, 1, 2.5)
@@ -29,6 +30,14 @@ _PHASE_SECONDS = histogram(
 class _Hook(NamedTuple):
     name: str
     run: Callable[[Attempt], Awaitable[None]]
+    rules: Mirror[Any] | None
+    seconds: Distribution
+
+
+class _Plan(NamedTuple):
+    """What a phase does for one operation on one resource."""
+
+    hooks: list[_Hook]
     seconds: Distribution
 
 
@@ -43,12 +52,19 @@ class Phase:
             for name, plugin in plugins.items()
             if getattr(type(plugin), hook) is not getattr(Plugin, hook)
         }
-        self._hooks: WeakKeyDictionary[Resource, dict[tuple[str, str], list[_Hook]]]
-        self._hooks = WeakKeyDictionary()
+        self._plans: WeakKeyDictionary[Resource, dict[tuple[str, Operation], _Plan]]
+        self._plans = WeakKeyDictionary()
 
     async def run(self, attempt: Attempt) -> None:
+        resource, key = attempt.resource, (attempt.call.subresource, attempt.operation)
+        try:
+            plan = self._plans[resource][key]
+        except KeyError:
+            plan = self._plans.setdefault(resource, {})[key] = self._plan(resource, *key)
         began = before = perf_counter()
-        for name, run, seconds in self._hooks_for(attempt):
+        for name, run, rules, seconds in plan.hooks:
+            if rules is not None and not rules:
+                continue
             try:
                 await run(attempt)
             except ApiError:
@@ -59,19 +75,16 @@ class Phase:
             after = perf_counter()
             seconds.observe(after - before)
             before = after
-        _PHASE_SECONDS[self._label, attempt.operation, "false"].observe(before - began)
+        plan.seconds.observe(before - began)
 
-    def _hooks_for(self, attempt: Attempt) -> list[_Hook]:
-        known = self._hooks.get(attempt.resource) or self._hooks.setdefault(attempt.resource, {})
-        key = attempt.call.subresource, attempt.operation
-        if key not in known:
-            labels = self._label, attempt.operation, "false"
-            known[key] = [
-                _Hook(name, getattr(plugin, self._hook), _PLUGIN_SECONDS[(name, *labels)])
-                for name, plugin in self.plugins.items()
-                if plugin.handles(attempt.resource, *key)
-            ]
-        return known[key]
+    def _plan(self, resource: Resource, subresource: str, operation: Operation) -> _Plan:
+        labels = self._label, operation, "false"
+        hooks = [
+            _Hook(name, getattr(plugin, self._hook), plugin.rules, _PLUGIN_SECONDS[(name, *labels)])
+            for name, plugin in self.plugins.items()
+            if plugin.handles(resource, subresource, operation)
+        ]
+        return _Plan(hooks, _PHASE_SECONDS[labels])
 
 
 class Chain:

@@ -41,7 +41,7 @@ def _digest(limit_range: Object) -> list[_Limit]:
 class LimitRanger(Plugin):
     def __init__(self, registry: Registry) -> None:
         super().__init__(registry)
-        self._ranges = registry.mirror("limitranges", _digest)
+        self.rules = self._ranges = registry.mirror("limitranges", _digest)
 
     def handles(self, resource: Resource, subresource: str, operation: Operation) -> bool:
         return not resource.group and (resource.plural, subresource, operation) in (

@@ -39,7 +39,7 @@ class MutatingAdmissionWebhook(WebhookPlugin):
     plural = "mutatingwebhookconfigurations"
 
     async def mutate(self, attempt: Attempt) -> None:
-        if not self.configurations or not (candidates := self.candidates[attempt]):
+        if not (candidates := self.candidates[attempt]):
             return
         is_second = attempt.reinvocation is not None
         state = attempt.reinvocation or _Reinvocation()

@@ -60,6 +60,7 @@ class _Policy(NamedTuple):
     standards: Mapping[str, _Standard]  # by mode
     errors: list[FieldError]
     demands: Mapping[str, _Standard]  # the standards that forbid something
+    enforced: str  # as the audit log has it
 
 
 def _read(
@@ -137,7 +138,7 @@ class PodSecurity(Plugin):
         if len(self._policies) > 1000:
             self._policies.clear()
         demands = {mode: each for mode, each in standards.items() if each.level != "privileged"}
-        policy = self._policies[labels] = _Policy(standards, problems, demands)
+        policy = self._policies[labels] = _Policy(standards, problems, demands, str(enforce))
         return policy
 
     async def validate(self, attempt: Attempt) -> None:
@@ -173,7 +174,7 @@ class PodSecurity(Plugin):
             problems = join_messages(map(str, policy.errors))
             notes[f"{_PREFIX}error"] = f"Failed to parse policy: {problems}"
         if enforce:
-            notes[f"{_PREFIX}enforce-policy"] = str(policy.standards["enforce"])
+            notes[f"{_PREFIX}enforce-policy"] = policy.enforced
         else:
             demands = {mode: each for mode, each in demands.items() if mode != "enforce"}
         if not demands:

@@ -57,7 +57,7 @@ class _Limited(NamedTuple):
 class ResourceQuota(Plugin):
     def __init__(self, registry: Registry) -> None:
         super().__init__(registry)
-        self._quotas = registry.mirror("resourcequotas", lambda quota: quota)
+        self.rules = self._quotas = registry.mirror("resourcequotas", lambda quota: quota)
         self._ledger = Ledger(registry)
         self._limited: list[_Limited] = []
 
@@ -80,6 +80,8 @@ class ResourceQuota(Plugin):
             raise ValueError(
                 "each of limitedResources needs a resource, and each of its matchScopes a scopeName"
             ) from None
+        if self._limited:
+            self.rules = None  # the want of a quota is then a reason to refuse
 
     def handles(self, resource: Resource, subresource: str, operation: Operation) -> bool:
         name = qualified(resource.plural, resource.group)

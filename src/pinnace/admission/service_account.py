@@ -96,12 +96,18 @@ def _digest(account: Object) -> _Account:
 
 
 def _mount_token(spec: Object) -> None:
-    names = (volume["name"] for volume in spec.get("volumes", ()))
-    existing = next((name for name in names if name.startswith(_VOLUME_PREFIX)), None)
+    existing = None
+    for volume in spec.get("volumes", ()):
+        if volume["name"].startswith(_VOLUME_PREFIX):
+            existing = volume["name"]
+            break
     name, mounted = existing or _VOLUME_PREFIX + random_suffix(), False
     for container in (*spec.get("initContainers", ()), *(spec.get("containers") or ())):
         mounts = container.setdefault("volumeMounts", [])
-        if all(mount["mountPath"] != _MOUNT_PATH for mount in mounts):
+        for mount in mounts:
+            if mount["mountPath"] == _MOUNT_PATH:
+                break
+        else:
             mounts.append({"name": name, "readOnly": True, "mountPath": _MOUNT_PATH})
             mounted = True
     if mounted and not existing:

@@ -30,6 +30,7 @@ class ValidatingAdmissionPolicy(Plugin):
         super().__init__(registry)
         self._policies = registry.mirror(f"validatingadmissionpolicies.{GROUP}", _policy)
         self._bindings = registry.mirror(f"validatingadmissionpolicybindings.{GROUP}", dict)
+        self.rules = self._bindings
         self._candidates = Shortlists(self._enforcements, self._policies, self._bindings)
 
     def handles(self, resource: Resource, subresource: str, operation: Operation) -> bool:
@@ -37,8 +38,6 @@ class ValidatingAdmissionPolicy(Plugin):
         return not is_policy and resource.group not in _REVIEW_GROUPS
 
     async def validate(self, attempt: Attempt) -> None:
-        if not self._bindings:
-            return
         refusal = None
         for enforcement in self._candidates[attempt]:
             found = await enforcement.refusal(attempt)  # each may have a warning to add

@@ -15,7 +15,7 @@ class ValidatingAdmissionWebhook(WebhookPlugin):
     plural = "validatingwebhookconfigurations"
 
     async def validate(self, attempt: Attempt) -> None:
-        if not self.configurations or not (candidates := self.candidates[attempt]):
+        if not (candidates := self.candidates[attempt]):
             return
         wanted = [
             (hook, view)

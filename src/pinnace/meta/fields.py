@@ -71,6 +71,10 @@ class Field:
         child._step = step
         return child
 
+    def at(self, index: int, name: str) -> Field:
+        """A member of a list's item, for a loop over plain values that seldom needs a Field."""
+        return self.child(index, self.value[index])[name]
+
     def key(self, key: str) -> Field:
         """A map's value, whose path ends in `[key]`."""
         return self.child((key,), self.value.get(key) if self.value else None)
@@ -81,8 +85,10 @@ class Field:
 
     def holding(self, value: Any) -> Field:
         """The same path with another value."""
-        twin = Field(value)
-        twin._parent, twin._step = self._parent, self._step
+        twin = _new(Field)
+        twin.value = value
+        twin._parent = self._parent
+        twin._step = self._step
         return twin
 
     @property

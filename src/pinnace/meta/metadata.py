@@ -35,17 +35,17 @@ def validate_identity(meta: Field, namespaced: bool, rule: names.NameRule) -> It
     values = meta.value
     if "generateName" in values:
         yield from validate_prefix(meta["generateName"], rule)
-    if "name" in values:
-        yield from named(meta["name"], rule)
-    else:
+    if "name" not in values:
         yield meta["name"].required("name or generateName is required")
+    elif problems := rule(values["name"]):
+        yield from map(meta["name"].invalid, problems)
     if not namespaced:
         if "namespace" in values:
             yield meta["namespace"].forbidden("not allowed on this type")
-    elif "namespace" in values:
-        yield from named(meta["namespace"], names.dns_label)
-    else:
+    elif "namespace" not in values:
         yield meta["namespace"].required()
+    elif problems := names.dns_label(values["namespace"]):
+        yield from map(meta["namespace"].invalid, problems)
 
 
 def validate_prefix(field: Field, rule: names.NameRule) -> Iterator[FieldError]:
@@ -58,7 +58,7 @@ def validate_prefix(field: Field, rule: names.NameRule) -> Iterator[FieldError]:
 def validate_metadata(meta: Field) -> Iterator[FieldError]:
     """The parts that a client may change."""
     values = meta.value
-    if "generation" in values:
+    if values.get("generation", 0) < 0:
         yield from not_negative(meta["generation"])
     if "labels" in values:
         yield from validate_labels(meta["labels"])

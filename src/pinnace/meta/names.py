@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 
+from pinnace.meta.memo import Memo
 from pinnace.meta.text import byte_length
 
 NameRule = Callable[[str], Sequence[str]]
@@ -14,6 +15,22 @@ _ALPHANUMERIC_ENDS = "must start and end with an alphanumeric character"
 _QUALIFIED_RULE = (
     f"must consist of alphanumeric characters, '-', '_' or '.', and {_ALPHANUMERIC_ENDS}"
 )
+
+
+class _Passed(Memo[str, Sequence[str]]):
+    """The names that a rule has lately passed. Only those are sure to be short."""
+
+    def __init__(self, rule: NameRule) -> None:
+        super().__init__(512 * 1024)
+        self._rule = rule
+
+    def __missing__(self, name: str) -> Sequence[str]:
+        return self._rule(name) or self.remember(name, ())
+
+
+def _remembered(rule: NameRule) -> NameRule:
+    """For a rule that limits length. The same few names come in nearly every object."""
+    return _Passed(rule).__getitem__
 
 
 def explain_pattern(rule: str, pattern: str, *examples: str) -> str:
@@ -37,7 +54,7 @@ def pattern_rule(limit: int | None, rule: str, pattern: str, *examples: str) -> 
     return check
 
 
-dns_subdomain = pattern_rule(
+_dns_subdomain = pattern_rule(
     253,
     "a lowercase RFC 1123 subdomain must consist of lower case alphanumeric characters, '-' or "
     f"'.', and {_ALPHANUMERIC_ENDS}",
@@ -68,7 +85,7 @@ wildcard_dns_subdomain = pattern_rule(
     rf"\*\.{_SUBDOMAIN}",
     "*.example.com",
 )
-label_value = pattern_rule(
+_label_value = pattern_rule(
     63,
     "a valid label must be an empty string or consist of alphanumeric characters, '-', '_' or "
     f"'.', and {_ALPHANUMERIC_ENDS}",
@@ -87,7 +104,11 @@ _config_key = pattern_rule(
     "key-name",
 )
 
+dns_subdomain = _remembered(_dns_subdomain)
+label_value = _remembered(_label_value)
 
+
+@_remembered
 def dns_label(name: str) -> Sequence[str]:
     problems = _dns_label(name)
     if problems and "." in name and re.fullmatch(_SUBDOMAIN, name):
@@ -95,6 +116,7 @@ def dns_label(name: str) -> Sequence[str]:
     return problems
 
 
+@_remembered
 def qualified_name(name: str) -> Sequence[str]:
     """A label key: a name, with or without a DNS prefix and a slash."""
     prefix, slash, name = name.rpartition("/")
@@ -113,6 +135,7 @@ def qualified_name(name: str) -> Sequence[str]:
     return [f"prefix part {p}" for p in of_prefix] + [f"name part {p}" for p in of_name]
 
 
+@_remembered
 def config_key(name: str) -> Sequence[str]:
     """A key of a ConfigMap or Secret, which becomes a file's name."""
     if name in (".", ".."):
@@ -135,6 +158,7 @@ _has_port_characters = re.compile("[-a-z0-9]+").fullmatch
 _has_letter = re.compile("[a-z]").search
 
 
+@_remembered
 def port_name(name: str) -> Sequence[str]:
     problems = []
     if byte_length(name) > 15:

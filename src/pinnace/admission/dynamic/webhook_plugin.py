@@ -24,9 +24,9 @@ class WebhookPlugin(Plugin):
         super().__init__(registry)
         self._users: dict[str, Remote] = {}
         self._built: list[tuple[Object, list[Webhook]]] = []
-        self.configurations = registry.mirror(f"{self.plural}.{GROUP}", dict)
+        self.rules = self._configurations = registry.mirror(f"{self.plural}.{GROUP}", dict)
         # Each with its place among all the webhooks, and the version that it asks for.
-        self.candidates = Shortlists(self._candidates, self.configurations)
+        self.candidates = Shortlists(self._candidates, self._configurations)
 
     def configure(self, configuration: Object) -> None:
         from pinnace.transport.kubeconfig import Kubeconfig, KubeconfigError
@@ -46,7 +46,7 @@ class WebhookPlugin(Plugin):
         known = {id(configuration): hooks for configuration, hooks in self._built}
         self._built = [
             (configuration, known.get(id(configuration)) or self._webhooks(configuration))
-            for configuration in sorted(self.configurations, key=lambda c: c["metadata"]["name"])
+            for configuration in sorted(self._configurations, key=lambda c: c["metadata"]["name"])
         ]
         return [
             (index, hook, routes[0][0])

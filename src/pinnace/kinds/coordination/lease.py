@@ -22,6 +22,6 @@ class LeaseStrategy(Strategy):
             lease["spec"].pop(name, None)
 
     def validate(self, lease: Object, old: Object | None) -> Iterator[FieldError]:
-        spec = Field(lease)["spec"]
+        spec = Field(lease["spec"], "spec")
         yield from positive(spec["leaseDurationSeconds"])
         yield from not_negative(spec["leaseTransitions"])

@@ -84,7 +84,8 @@ class PodStrategy(Strategy):
             merge_label_keys(pod)
 
     def validate(self, pod: Object, old: Object | None) -> Iterator[FieldError]:
-        spec, notes = Field(pod["spec"], "spec"), Field(pod)["metadata"]["annotations"]
+        spec = Field(pod["spec"], "spec")
+        notes = Field(pod["metadata"].get("annotations"), "metadata.annotations")
         if notes.value:
             yield from annotations.validate_pod_annotations(notes, spec.value)
         yield from self._validate_spec(pod, old)
@@ -108,8 +109,10 @@ class PodStrategy(Strategy):
             if "serviceAccountName" not in spec.value:
                 errors += _tokens_without_account(spec)
             for kind in resize.LISTS:
-                for container in spec[kind] if kind in spec.value else ():
-                    errors += validate_image_spelling(container)
+                if spec.value.get(kind):
+                    containers = spec[kind]
+                    for index in range(len(containers.value)):
+                        errors += validate_image_spelling(containers, index)
             return errors
 
         return new_errors(validate, Field(pod["spec"], "spec"), old and old["spec"])

@@ -23,6 +23,7 @@ from pinnace.schema import facts
 APP_ARMOR = "container.apparmor.security.beta.kubernetes.io/"
 POD_SECCOMP = "seccomp.security.alpha.kubernetes.io/pod"
 CONTAINER_SECCOMP = "container.seccomp.security.alpha.kubernetes.io/"
+_PROFILE_KEYS = (POD_SECCOMP, CONTAINER_SECCOMP, APP_ARMOR)
 _TOLERATIONS = "scheduler.alpha.kubernetes.io/tolerations"
 _DELETION_COST = "controller.kubernetes.io/pod-deletion-cost"
 _LOCAL = "localhost/"
@@ -88,9 +89,16 @@ def validate_annotation_changes(annotations: Field, old: Object) -> Iterator[Fie
 
 def validate_profile_agreement(annotations: Object, spec: Field) -> Errors:
     """Where a profile is given both as an annotation and as a field."""
-    if not any(key.startswith((POD_SECCOMP, CONTAINER_SECCOMP, APP_ARMOR)) for key in annotations):
+    if not names_profiles(annotations):
         return ()
     return (*_seccomp_agreement(annotations, spec), *_app_armor_agreement(annotations, spec))
+
+
+def names_profiles(annotations: Object) -> bool:
+    for key in annotations:  # noqa: SIM110
+        if key.startswith(_PROFILE_KEYS):
+            return True
+    return False
 
 
 def _seccomp_agreement(annotations: Object, spec: Field) -> Iterator[FieldError]:
@@ -128,7 +136,7 @@ def _agreement(profile: Field, text: str, what: str) -> Errors:
 def adopt_app_armor(pod: Object) -> Iterator[str]:
     """Turns a new pod's AppArmor annotations into fields, and yields the keys to warn of."""
     spec, annotations = pod["spec"], pod["metadata"]["annotations"]
-    if dig(spec, "os", "name") == "windows":
+    if not names_profiles(annotations) or dig(spec, "os", "name") == "windows":
         return
     of_pod = spec["securityContext"].get("appArmorProfile")
     for container in all_containers(spec):

@@ -23,7 +23,7 @@ _NOT_EPHEMERAL = (
 
 def _common(container: Field, around: Surroundings) -> list[FieldError]:
     values = container.value
-    errors = list(member_named(container, "name", names.dns_label))
+    errors = [*member_named(container, "name", names.dns_label)]
     if "image" not in values:
         errors.append(container["image"].required())
     errors += member_chosen(
@@ -94,9 +94,9 @@ def _init_container(container: Field, around: Surroundings, taken: set[str]) -> 
 def _ephemeral_containers(containers: Field, around: Surroundings) -> Iterator[FieldError]:
     targets = {container["name"] for container in lasting_containers(around.spec)}
     taken = set(targets)
-    for container in containers:
+    for index, container in enumerate(containers):
         yield from _common(container, around)
-        yield from validate_image_spelling(container)
+        yield from validate_image_spelling(containers, index)
         yield from _claim_name(container, taken)
         if (target := container["targetContainerName"]) and target.value not in targets:
             yield target.not_found()
@@ -109,9 +109,9 @@ def _ephemeral_containers(containers: Field, around: Surroundings) -> Iterator[F
                     yield mount[name].forbidden("cannot be set for an Ephemeral Container")
 
 
-def validate_image_spelling(container: Field) -> Errors:
+def validate_image_spelling(containers: Field, index: int) -> Errors:
     """Asked of pods only: some tools leave a blank image in a template, to fill in later."""
-    image = container.value.get("image", "")
+    image = containers.value[index].get("image", "")
     if image == image.strip():
         return ()
-    return (container["image"].invalid("must not have leading or trailing whitespace"),)
+    return (containers.at(index, "image").invalid("must not have leading or trailing whitespace"),)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from pinnace.kinds.core.resources import COMPUTE, HUGE_PAGES
 from pinnace.meta import names
-from pinnace.meta.fields import Field, FieldError
+from pinnace.meta.fields import Errors, Field, FieldError
 from pinnace.meta.quantity import parse_quantity
 
 IN_FILES = (
@@ -23,13 +23,12 @@ _BYTE_DIVISORS = (
 _SIZED = {"memory": "memory", "ephemeral-storage": "local ephemeral storage"}
 
 
-def validate_field_ref(ref: Field, allowed: tuple[str, ...]) -> Iterator[FieldError]:
+def validate_field_ref(ref: Field, allowed: tuple[str, ...]) -> Errors:
     version, path = ref.value["apiVersion"], ref.value["fieldPath"]
     if version == "v1" and path in allowed:
-        return
+        return ()
     if not path:
-        yield ref["fieldPath"].required()
-        return
+        return (ref["fieldPath"].required(),)
     path = "spec.nodeName" if path == "spec.host" else path
     base, bracket, key = path.removesuffix("']").partition("['")
     subscripted = base and bracket and path.endswith("']")
@@ -39,14 +38,12 @@ def validate_field_ref(ref: Field, allowed: tuple[str, ...]) -> Iterator[FieldEr
         problem = f"field label does not support subscript: {path}"
     elif not subscripted and path not in _KNOWN:
         problem = f"field label not supported: {path}"
+    elif subscripted:
+        problems = names.qualified_name(key if base == "metadata.labels" else key.lower())
+        return [ref.invalid(problem, key) for problem in problems]
     else:
-        if subscripted:
-            for problem in names.qualified_name(key if base == "metadata.labels" else key.lower()):
-                yield ref.invalid(problem, key)
-        elif path not in allowed:
-            yield ref["fieldPath"].unsupported(allowed, path)
-        return
-    yield ref["fieldPath"].invalid(f"error converting fieldPath: {problem}")
+        return () if path in allowed else (ref["fieldPath"].unsupported(allowed, path),)
+    return (ref["fieldPath"].invalid(f"error converting fieldPath: {problem}"),)
 
 
 def validate_resource_ref(ref: Field, in_file: bool) -> Iterator[FieldError]:

@@ -37,12 +37,12 @@ def validate_env(env: Field) -> Iterator[FieldError]:
     for index, variable in enumerate(env.value):
         name = variable["name"]
         if not name:
-            yield env.child(index, variable)["name"].required()
+            yield env.at(index, "name").required()
         elif not _is_name(name):
-            yield env.child(index, variable)["name"].invalid(_NAME_RULE)
+            yield env.at(index, "name").invalid(_NAME_RULE)
         if "valueFrom" not in variable:
             continue
-        source = env.child(index, variable)["valueFrom"]
+        source = env.at(index, "valueFrom")
         yield from where_set(source, _SOURCES)
         if not source.value:
             yield source.invalid(

@@ -6,10 +6,8 @@ from pinnace.kinds.core.pods.downward import IN_FILES, validate_field_ref, valid
 from pinnace.kinds.core.pods.rules import descending_path
 from pinnace.meta.fields import Errors, Field, FieldError
 
-_PROJECTIONS = (
-    "secret", "configMap", "downwardAPI", "serviceAccountToken", "clusterTrustBundle",
-    "podCertificate",
-)  # fmt: skip
+_OF_FILES = ("secret", "configMap", "downwardAPI")
+_PROJECTIONS = (*_OF_FILES, "serviceAccountToken", "clusterTrustBundle", "podCertificate")
 
 
 def _mode(holder: Field, name: str) -> Errors:
@@ -72,12 +70,13 @@ def validate_projected_volume(volume: Field) -> Iterator[FieldError]:
     yield from _mode(volume, "defaultMode")
     paths: set[str] = set()
     for source in volume["sources"]:
-        for kind in _PROJECTIONS if len(source.value) > 1 else source.value:
-            if kind == "serviceAccountToken" and kind in source.value:
+        kinds = source.value
+        for kind in _PROJECTIONS if len(kinds) > 1 else kinds:
+            if kind == "serviceAccountToken" and kind in kinds:
                 yield from _token(source[kind], volume)
-            elif kind in _PROJECTIONS[:3] and kind in source.value:
+            elif kind in _OF_FILES and kind in kinds:
                 yield from _projected_files(source[kind], kind, volume, paths)
-        if len(source.value) > 1:
+        if len(kinds) > 1:
             yield source.forbidden("may not specify more than 1 volume type per source")
 
 
@@ -87,9 +86,12 @@ def _projected_files(
     downward = kind == "downwardAPI"
     if not downward and "name" not in source.value:
         yield source["name"].required()
-    for item in source["items"]:
-        yield from _downward_file(source.holding(item.value)) if downward else _keyed_file(item)
-        path = item.value["path"]
+    for index, item in enumerate(source.value.get("items", ())):
+        if downward:
+            yield from _downward_file(source.holding(item))
+        else:
+            yield from _keyed_file(source["items"].child(index, item))
+        path = item["path"]
         if path in paths:
             shown = path if downward else source["name"].text
             yield volume.invalid("conflicting duplicate paths", shown)

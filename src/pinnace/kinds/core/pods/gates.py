@@ -50,7 +50,7 @@ def _in_status(status: Object) -> Gated:
 
 
 def _drop(find: Callable[[Object], Gated], value: Object, old: Object | None) -> None:
-    if found := list(find(value)):
+    if found := [*find(value)]:
         in_use = {name for _, name in find(old or {})}
         for holder, name in found:
             if name not in in_use:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from pinnace.kinds.core.pods.rules import member_chosen
+from pinnace.kinds.rules import required_choice
 from pinnace.meta import names
 from pinnace.meta.addresses import PROTOCOLS, legacy_ip
 from pinnace.meta.checks import between, named
@@ -21,21 +21,20 @@ _search_domain = names.pattern_rule(
 
 def validate_ports(ports: Field) -> Iterator[FieldError]:
     seen = set()
-    for port in ports:
-        values = port.value
-        if "name" in values:
-            if problems := names.port_name(values["name"]):
-                yield from map(port["name"].invalid, problems)
-            elif values["name"] in seen:
-                yield port["name"].duplicate()
-            seen.add(values["name"])
-        if values["containerPort"]:
-            yield from between(port["containerPort"], 1, 65535)
-        else:
-            yield port["containerPort"].required()
-        if "hostPort" in values:
-            yield from between(port["hostPort"], 1, 65535)
-        yield from member_chosen(port, "protocol", PROTOCOLS)
+    for index, port in enumerate(ports.value):
+        if "name" in port:
+            if problems := names.port_name(port["name"]):
+                yield from map(ports.at(index, "name").invalid, problems)
+            elif port["name"] in seen:
+                yield ports.at(index, "name").duplicate()
+            seen.add(port["name"])
+        if not port["containerPort"]:
+            yield ports.at(index, "containerPort").required()
+        for member in ("containerPort", "hostPort"):
+            if not 0 <= port.get(member, 0) <= 65535:
+                yield from between(ports.at(index, member), 1, 65535)
+        if port.get("protocol") not in PROTOCOLS:
+            yield from required_choice(ports.at(index, "protocol"), PROTOCOLS)
 
 
 def host_port_conflicts(containers: Iterable[Field]) -> Iterator[FieldError]:

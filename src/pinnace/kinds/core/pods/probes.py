@@ -23,15 +23,18 @@ _header_name = names.pattern_rule(
 
 
 def _port(action: Field) -> Errors:
-    port = action["port"]
-    return named(port, names.port_name) if isinstance(port.value, str) else between(port, 1, 65535)
+    port = action.value.get("port")
+    if not isinstance(port, str):
+        return between(action["port"], 1, 65535)
+    problems = names.port_name(port)
+    return map(action["port"].invalid, problems) if problems else ()
 
 
-def _http_get(action: Field) -> Iterator[FieldError]:
-    yield from _port(action)
-    yield from member_chosen(action, "scheme", ("HTTP", "HTTPS"))
+def _http_get(action: Field) -> Errors:
+    errors = [*_port(action), *member_chosen(action, "scheme", ("HTTP", "HTTPS"))]
     for header in action.value.get("httpHeaders", ()):
-        yield from named(action.child("httpHeaders", header["name"]), _header_name)
+        errors += named(action.child("httpHeaders", header["name"]), _header_name)
+    return errors
 
 
 _ACTIONS: dict[str, Rule] = {
@@ -40,11 +43,12 @@ _ACTIONS: dict[str, Rule] = {
     "tcpSocket": _port,
     "grpc": _port,
 }
+_HANDLERS = (*_ACTIONS, "sleep")
 
 
 def _handler(handler: Field, grace: int) -> Iterator[FieldError]:
     seen = False
-    for kind in (*_ACTIONS, "sleep"):
+    for kind in _HANDLERS:
         if kind not in handler.value:
             continue
         action = handler[kind]

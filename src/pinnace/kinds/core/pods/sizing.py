@@ -58,16 +58,20 @@ def of_pod(spec: Object, side: str, actual: Mapping[str, Amounts] | None = None)
 def qos_class(spec: Object) -> str:
     whole = "resources" in spec
     sized = [spec["resources"]] if whole else [c["resources"] for c in lasting_containers(spec)]
-    totals: dict[str, dict[str, int]] = {"requests": {}, "limits": {}}
-    all_limited = True
-    for resources in sized:
-        for side, total in totals.items():
-            given = resources.get(side, ())
-            for name in RESIZABLE:
-                if name in given and (nanos := parse_quantity(given[name]).nanos) > 0:
-                    total[name] = total.get(name, 0) + nanos
-                elif side == "limits":
-                    all_limited = False
-    if not totals["requests"] and not totals["limits"]:
-        return "BestEffort"
-    return "Guaranteed" if all_limited and totals["requests"] == totals["limits"] else "Burstable"
+    asks, guaranteed = False, True
+    for name in RESIZABLE:
+        requested = limited = 0
+        for resources in sized:
+            requested += _positive_nanos(resources.get("requests"), name)
+            limited += (limit := _positive_nanos(resources.get("limits"), name))
+            guaranteed = guaranteed and limit > 0
+        asks = asks or requested + limited > 0
+        guaranteed = guaranteed and requested == limited
+        if asks and not guaranteed:
+            return "Burstable"
+    return "Guaranteed" if asks else "BestEffort"
+
+
+def _positive_nanos(sizes: Object | None, name: str) -> int:
+    nanos = parse_quantity(sizes[name]).nanos if sizes and name in sizes else 0
+    return nanos if nanos > 0 else 0

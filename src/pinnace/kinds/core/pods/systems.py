@@ -92,7 +92,7 @@ def _host_process(holder: Object) -> bool | None:
 
 def validate_host_process(spec: Field, allow_privileged: bool) -> Iterator[FieldError]:
     of_pod = _host_process(spec.value)
-    own = [_host_process(container) for container in all_containers(spec.value)]
+    own = [*map(_host_process, all_containers(spec.value))]
     if of_pod is not None:
         for container, chosen in zip(container_fields(spec), own, strict=True):
             if chosen not in (None, of_pod):

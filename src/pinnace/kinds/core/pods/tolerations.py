@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator
 
-from pinnace.kinds.core.pods.rules import member_named
 from pinnace.kinds.rules import required_choice
 from pinnace.meta import names
 from pinnace.meta.fields import Errors, Field, FieldError
 from pinnace.meta.objects import Object
 
+_EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
 _MOST_RIVALS = 100  # keeping a needless toleration does no harm; comparing all pairs could
 
 
 def validate_taint_effect(effect: Field) -> Errors:
-    return required_choice(effect, ("NoSchedule", "PreferNoSchedule", "NoExecute"))
+    return required_choice(effect, _EFFECTS)
 
 
 def identity(toleration: Object) -> tuple[str | None, ...]:
@@ -21,32 +21,32 @@ def identity(toleration: Object) -> tuple[str | None, ...]:
 
 
 def validate_tolerations(tolerations: Field) -> Iterator[FieldError]:
-    for toleration in tolerations:
-        values = toleration.value
-        operator, effect = values.get("operator", ""), values.get("effect", "")
-        if "key" in values:
-            yield from member_named(toleration, "key", names.qualified_name)
+    for index, toleration in enumerate(tolerations.value or ()):
+        operator, effect = toleration.get("operator", ""), toleration.get("effect", "")
+        if "key" in toleration:
+            for problem in names.qualified_name(toleration["key"]):
+                yield tolerations.at(index, "key").invalid(problem)
         elif operator != "Exists":
-            yield toleration["operator"].invalid(
+            yield tolerations.at(index, "operator").invalid(
                 'operator must be Exists when `key` is empty, which means "match all values and '
                 'all keys"',
                 operator,
             )
-        if "tolerationSeconds" in values and effect != "NoExecute":
-            yield toleration["effect"].invalid(
+        if "tolerationSeconds" in toleration and effect != "NoExecute":
+            yield tolerations.at(index, "effect").invalid(
                 "effect must be 'NoExecute' when `tolerationSeconds` is set", effect
             )
         if operator == "Exists":
-            if "value" in values:
-                yield toleration["operator"].invalid(
-                    "value must be empty when `operator` is 'Exists'", values["value"]
+            if "value" in toleration:
+                yield tolerations.at(index, "operator").invalid(
+                    "value must be empty when `operator` is 'Exists'", toleration["value"]
                 )
         elif operator not in ("", "Equal"):
-            yield toleration["operator"].unsupported(("Equal", "Exists"))
-        elif problems := names.label_value(values.get("value", "")):
-            yield toleration["operator"].invalid(";".join(problems), values["value"])
-        if effect:
-            yield from validate_taint_effect(toleration["effect"])
+            yield tolerations.at(index, "operator").unsupported(("Equal", "Exists"))
+        elif problems := names.label_value(toleration.get("value", "")):
+            yield tolerations.at(index, "operator").invalid(";".join(problems), toleration["value"])
+        if effect and effect not in _EFFECTS:
+            yield from validate_taint_effect(tolerations.at(index, "effect"))
 
 
 def _covers(wide: Object, narrow: Object) -> bool:

@@ -1,6 +1,6 @@
 """A pod's volumes, and where its containers mount them."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from pinnace.kinds.core.claims import validate_claim_spec
 from pinnace.kinds.core.pods import files
@@ -54,10 +54,14 @@ _RULES: dict[str, Rule] = SOURCE_RULES | {
 def validate_volumes(volumes: Field, pod_name: str, valid: dict[str, Object]) -> list[FieldError]:
     """Puts each volume that has no error in `valid`. A template has no `pod_name`."""
     errors: list[FieldError] = []
-    generated = {f"{pod_name}-{v['name']}" for v in volumes.value if pod_name and "ephemeral" in v}
+    generated = set()
+    for values in volumes.value if pod_name else ():
+        if "ephemeral" in values:
+            generated.add(f"{pod_name}-{values['name']}")
     for volume in volumes:
         name = volume.value["name"]
-        found = [*_source(volume, pod_name), *member_named(volume, "name", names.dns_label)]
+        found = _source(volume, pod_name)
+        found += member_named(volume, "name", names.dns_label)
         if name in valid:
             found.append(volume["name"].duplicate())
         if not found:
@@ -70,64 +74,73 @@ def validate_volumes(volumes: Field, pod_name: str, valid: dict[str, Object]) ->
     return errors
 
 
-def _source(volume: Field, pod_name: str) -> Iterator[FieldError]:
+def _source(volume: Field, pod_name: str) -> list[FieldError]:
     values = volume.value
-    kinds = sorted(values.keys() - {"name"}, key=_PRECEDENCE.index)
+    kinds = [*values]
+    kinds.remove("name")
     if not kinds:
-        yield volume.required("must specify a volume type")
-        return
-    first = kinds[0]
-    yield from _RULES[first](volume.child(_CHECKED_AS.get(first, first), values[first]))
-    name = values["name"]
+        return [volume.required("must specify a volume type")]
+    if len(kinds) > 1:
+        kinds.sort(key=_PRECEDENCE.index)
+    first, name = kinds.pop(0), values["name"]
+    errors = [*_RULES[first](volume.child(_CHECKED_AS.get(first, first), values[first]))]
     if first == "image" and pod_name and "reference" not in values["image"]:
-        yield volume["image"]["reference"].required()
+        errors.append(volume["image"]["reference"].required())
     if first == "ephemeral" and pod_name and name:
         claim = f"{pod_name}-{name}"
         for problem in names.dns_subdomain(claim):
-            yield volume["name"].invalid(f"PVC name {quote(claim)}: {problem}")
-    for kind in kinds[1:]:
+            errors.append(volume["name"].invalid(f"PVC name {quote(claim)}: {problem}"))
+    for kind in kinds:
         refused = volume[_REFUSED_AS.get(kind, kind)]
-        yield refused.forbidden("may not specify more than 1 volume type")
+        errors.append(refused.forbidden("may not specify more than 1 volume type"))
     iscsi = values.get("iscsi")
     if iscsi and "initiatorName" in iscsi and byte_length(name + iscsi["targetPortal"]) > 63:
-        yield volume["name"].invalid(
+        detail = (
             "Total length of <volume name>:<iscsi.targetPortal> must be under 64 characters if "
             "iscsi.initiatorName is specified."
         )
+        errors.append(volume["name"].invalid(detail))
+    return errors
 
 
 def validate_mounts(container: Field, around: Surroundings) -> Iterator[FieldError]:
     mounts = container["volumeMounts"]
-    devices = {d["name"]: d["devicePath"] for d in container.value.get("volumeDevices", ())}
-    device_paths = set(devices.values())
+    devices: Container[str] = ()
+    device_paths: Container[str] = ()
+    if "volumeDevices" in container.value:
+        devices = {d["name"]: d["devicePath"] for d in container.value["volumeDevices"]}
+        device_paths = set(devices.values())
     paths = set()
-    for mount in mounts:
-        values = mount.value
-        name, path = values["name"], values["mountPath"]
+    for index, mount in enumerate(mounts.value):
+        name, path = mount["name"], mount["mountPath"]
         if not name:
-            yield mount["name"].required()
+            yield mounts.at(index, "name").required()
         if name not in around.volumes:
-            yield mount["name"].not_found()
+            yield mounts.at(index, "name").not_found()
         if not path:
-            yield mount["mountPath"].required()
+            yield mounts.at(index, "mountPath").required()
         if path in paths:
-            yield mount["mountPath"].invalid("must be unique")
+            yield mounts.at(index, "mountPath").invalid("must be unique")
         paths.add(path)
         if name in devices:
-            yield mount["name"].invalid("must not already exist in volumeDevices")
+            yield mounts.at(index, "name").invalid("must not already exist in volumeDevices")
         if path in device_paths:
-            yield mount["mountPath"].invalid("must not already exist as a path in volumeDevices")
+            yield mounts.at(index, "mountPath").invalid(
+                "must not already exist as a path in volumeDevices"
+            )
         # These errors are put on the list, without the mount's index.
-        if "subPath" in values:
-            yield from descending_path(mounts.child("subPath", values["subPath"]))
-        if "subPathExpr" in values:
-            if "subPath" in values:
-                yield mount["subPathExpr"].invalid("subPathExpr and subPath are mutually exclusive")
-            yield from descending_path(mounts.child("subPathExpr", values["subPathExpr"]))
-        if "mountPropagation" in values:
-            yield from _propagation(mounts.holding(values)["mountPropagation"], container.value)
-        if "recursiveReadOnly" in values:
-            yield from _recursive_read_only(mounts.holding(values))
+        if "subPath" in mount:
+            yield from descending_path(mounts.child("subPath", mount["subPath"]))
+        if "subPathExpr" in mount:
+            if "subPath" in mount:
+                yield mounts.at(index, "subPathExpr").invalid(
+                    "subPathExpr and subPath are mutually exclusive"
+                )
+            yield from descending_path(mounts.child("subPathExpr", mount["subPathExpr"]))
+        if "mountPropagation" in mount:
+            yield from _propagation(mounts.holding(mount)["mountPropagation"], container.value)
+        if "recursiveReadOnly" in mount:
+            yield from _recursive_read_only(mounts.holding(mount))
 
 
 def _propagation(mode: Field, container: Object) -> Iterator[FieldError]:

@@ -1,16 +1,21 @@
 """What is allowed in a pod's spec, but is probably a mistake."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
 from pinnace.kinds.core.claims import claim_spec_warnings
 from pinnace.kinds.core.pods import affinity
-from pinnace.kinds.core.pods.annotations import APP_ARMOR, CONTAINER_SECCOMP, POD_SECCOMP
+from pinnace.kinds.core.pods.annotations import (
+    APP_ARMOR,
+    CONTAINER_SECCOMP,
+    POD_SECCOMP,
+    names_profiles,
+)
 from pinnace.kinds.core.pods.rules import container_fields
 from pinnace.meta import names
 from pinnace.meta.addresses import ip_warnings
 from pinnace.meta.fields import Field
-from pinnace.meta.objects import Object, dig
+from pinnace.meta.objects import Object
 from pinnace.meta.quantity import NANO, parse_quantity
 from pinnace.meta.text import quote
 
@@ -76,7 +81,12 @@ def pod_warnings(pod: Field, is_template: bool = True) -> list[str]:
 def _warnings(pod: Field, is_template: bool) -> Iterator[str]:
     spec, annotations = pod["spec"], pod["metadata"]["annotations"]
     values = spec.value
-    yield from _placement(spec)
+    if "nodeSelector" in values:
+        yield from node_label_warnings(spec["nodeSelector"])
+    if "nodeAffinity" in values.get("affinity", ()):
+        yield from _node_affinity(spec["affinity"]["nodeAffinity"])
+    if "topologySpreadConstraints" in values:
+        yield from _spread(spec["topologySpreadConstraints"])
     if annotations.value:
         for key, advice in _DEAD_ANNOTATIONS.items():
             if key in annotations.value:
@@ -92,13 +102,18 @@ def _warnings(pod: Field, is_template: bool) -> Iterator[str]:
                 yield f'{secret["name"].path}: invalid empty name ""'
     if "overhead" in values:
         for name in ("memory", "ephemeral-storage"):
-            if _is_fractional(values["overhead"], name):
+            if name in values["overhead"] and _is_fractional(values["overhead"][name]):
                 yield _fraction(spec["overhead"].key(name))
-    if POD_SECCOMP in annotations and "seccompProfile" not in values["securityContext"]:
+    profiled = annotations.value and names_profiles(annotations.value)
+    if (
+        profiled
+        and POD_SECCOMP in annotations
+        and "seccompProfile" not in values["securityContext"]
+    ):
         yield f"{annotations.key(POD_SECCOMP).path}: {_USE_SECCOMP}"
     containers = container_fields(spec)
     for container in containers:
-        if annotations.value:
+        if profiled:
             yield from _profile_annotations(annotations, container.value, values, is_template)
         yield from _container(container)
     yield from _ports(containers)
@@ -138,20 +153,18 @@ def node_term_warnings(term: Field, check_values: bool = False) -> Iterator[str]
                 yield f"{value.path}: {value.text} is invalid, {problem}"
 
 
-def _placement(spec: Field) -> Iterator[str]:
-    if "nodeSelector" in spec.value:
-        yield from node_label_warnings(spec["nodeSelector"])
-    if "nodeAffinity" in spec.value.get("affinity", ()):
-        nodes = spec["affinity"]["nodeAffinity"]
-        for term in nodes[affinity.REQUIRED]["nodeSelectorTerms"]:
-            yield from node_term_warnings(term)
-        for term in nodes[affinity.PREFERRED]:
-            yield from node_term_warnings(term["preference"], check_values=True)
-    if "topologySpreadConstraints" in spec.value:
-        for constraint in spec["topologySpreadConstraints"]:
-            yield from _deprecated_key(constraint["topologyKey"])
-            if "labelSelector" not in constraint.value:
-                yield f"{constraint['labelSelector'].path}: {_MATCHES_NONE}"
+def _node_affinity(nodes: Field) -> Iterator[str]:
+    for term in nodes[affinity.REQUIRED]["nodeSelectorTerms"]:
+        yield from node_term_warnings(term)
+    for term in nodes[affinity.PREFERRED]:
+        yield from node_term_warnings(term["preference"], check_values=True)
+
+
+def _spread(constraints: Field) -> Iterator[str]:
+    for constraint in constraints:
+        yield from _deprecated_key(constraint["topologyKey"])
+        if "labelSelector" not in constraint.value:
+            yield f"{constraint['labelSelector'].path}: {_MATCHES_NONE}"
 
 
 def _repeats(items: Field, member: str) -> Iterator[str]:
@@ -162,8 +175,8 @@ def _repeats(items: Field, member: str) -> Iterator[str]:
         seen.add(text)
 
 
-def _is_fractional(sizes: Object | None, name: str) -> bool:
-    return bool(sizes and name in sizes and parse_quantity(sizes[name]).nanos % NANO)
+def _is_fractional(size: str) -> bool:
+    return parse_quantity(size).nanos % NANO != 0
 
 
 def _fraction(size: Field) -> str:
@@ -188,7 +201,7 @@ def _container(container: Field) -> Iterator[str]:
     if resources := container.value["resources"]:
         for name in ("memory", "ephemeral-storage"):
             for side in ("limits", "requests"):
-                if _is_fractional(resources.get(side), name):
+                if name in resources.get(side, ()) and _is_fractional(resources[side][name]):
                     yield _fraction(container["resources"][side].key(name))
     seen = set()
     for index, variable in enumerate(container.value.get("env", ())):
@@ -205,7 +218,10 @@ def _container(container: Field) -> Iterator[str]:
 
 
 def _ports(containers: list[Field]) -> Iterator[str]:
-    ports = [port for c in containers if "ports" in c.value for port in c["ports"]]
+    ports: list[Field] = []
+    for container in containers:
+        if "ports" in container.value:
+            ports += container["ports"]
     by_number: dict[tuple[int, str], list[Field]] = {}
     for port in ports[:MOST_COMPARED]:
         values = port.value
@@ -266,7 +282,7 @@ def _origin(kind: str, source: Object) -> str:
 
 def _projected_overlaps(volume: Object) -> Iterator[str]:
     files = []
-    for source in dig(volume, "projected", "sources") or ():
+    for source in volume["projected"].get("sources") or ():
         if not source:
             yield f"volume {quote(volume['name'])} (Projected) has no sources provided"
         for kind, given in source.items():
@@ -278,17 +294,18 @@ def _projected_overlaps(volume: Object) -> Iterator[str]:
 File = tuple[str, tuple[str, Object] | None]  # its path; in a projection, its source too
 
 
-def _overlaps(volume: Object, what: str, files: Iterable[File]) -> Iterator[str]:
-    def shown(folder: str, source: tuple[str, Object] | None) -> str:
-        return quote(folder[:-1]) + (f" ({_origin(*source)})" if source else "")
+def _shown(folder: str, source: tuple[str, Object] | None) -> str:
+    return quote(folder[:-1]) + (f" ({_origin(*source)})" if source else "")
 
+
+def _overlaps(volume: Object, what: str, files: Sequence[File]) -> Iterator[str]:
     earlier: list[File] = []
-    for path, source in islice(files, MOST_COMPARED):
+    for path, source in files[:MOST_COMPARED]:
         folder = path.rstrip("/") + "/"
         for other, other_source in earlier:
             if folder.startswith(other) or other.startswith(folder):
                 yield (
                     f"volume {quote(volume['name'])} ({what}): overlapping paths: "
-                    f"{shown(folder, source)} with {shown(other, other_source)}"
+                    f"{_shown(folder, source)} with {_shown(other, other_source)}"
                 )
         earlier.append((folder, source))
