@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from pinnace.admission.plugin import Plugin
 from pinnace.admission.quota.ledger import Ledger, overspending
+from pinnace.admission.quota.pending import PendingCharges
 from pinnace.admission.quota.scopes import scopes_of
 from pinnace.kinds.core.resources import Amounts
 from pinnace.meta import errors, log
@@ -60,6 +61,7 @@ class ResourceQuota(Plugin):
         self.rules = self._quotas = registry.mirror("resourcequotas", lambda quota: quota)
         self._ledger = Ledger(registry)
         self._limited: list[_Limited] = []
+        self.pending = PendingCharges()
 
     def configure(self, configuration: Object) -> None:
         if (configuration.get("apiVersion"), configuration.get("kind")) not in _CONFIGURATIONS:
@@ -126,8 +128,11 @@ class ResourceQuota(Plugin):
         for name, charge in charges.items() if binding else ():
             if refusal := overspending(quotas[name], charge):
                 raise attempt.forbidden(refusal)
+        if attempt.call.dry_run or not charges:
+            return
+        self.pending.add(attempt, charges)
         paid: list[str] = []
-        for name, charge in () if attempt.call.dry_run else charges.items():
+        for name, charge in charges.items():
             if refusal := await self._ledger.charge(namespace, name, charge, binding):
                 for earlier in paid:
                     refund = {n: _NOTHING - each for n, each in charges[earlier].items()}

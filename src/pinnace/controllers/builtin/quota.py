@@ -1,10 +1,12 @@
 """Works out what each ResourceQuota's namespace uses."""
 
 import time
+from typing import cast
 
+from pinnace.admission.chain import Chain
 from pinnace.admission.quota.scopes import scopes_of
 from pinnace.admission.quota.usage import meter_for
-from pinnace.admission.resource_quota import UNCOUNTED
+from pinnace.admission.resource_quota import UNCOUNTED, ResourceQuota
 from pinnace.controllers.builtin.controller import Controller
 from pinnace.kinds.core.resources import Amounts, add_to, amounts, spelt
 from pinnace.meta.objects import Object
@@ -13,8 +15,9 @@ from pinnace.registry.registry import Registry
 from pinnace.storage.record import Record
 from pinnace.storage.selection import Selection
 
-# Admission charges a quota just before it stores the object, and a recount in between would give
-# that charge back. So usage is lowered only once the quota has been left alone for this long.
+# Admission charges a quota before it stores the object, and a recount in between would give that
+# charge back. This server's own charges are known. For the sake of another replica's, usage is
+# lowered only once the quota has been left alone for this long.
 _QUIET_SECONDS = 0.2
 _RECOUNT_SECONDS = 300  # a Pod past its grace period stops counting with no change to tell of it
 
@@ -25,6 +28,8 @@ class QuotaCounter(Controller[tuple[str, str]]):
     def __init__(self, registry: Registry) -> None:
         super().__init__(registry)
         self._changed_at: dict[str, dict[str, float]] = {}  # of each quota, by namespace and name
+        plugin = cast(Chain, registry.admission).validating.plugins.get("ResourceQuota")
+        self._pending = plugin.pending if isinstance(plugin, ResourceQuota) else None
 
     def start(self) -> None:
         self.observe_all(self._changed)
@@ -60,6 +65,11 @@ class QuotaCounter(Controller[tuple[str, str]]):
         used = self._usage(quota, hard)
         if time.monotonic() - self._changed_at[namespace][name] < _QUIET_SECONDS:
             used = {each: max(amount, was.get(each, amount)) for each, amount in used.items()}
+            self.add_after(key, _QUIET_SECONDS)
+        elif self._pending and (pending := self._pending.total(namespace, name)):
+            for each in pending.keys() & used.keys() & was.keys():
+                # A write that has just landed is in both, so what is pending never raises usage.
+                used[each] = max(used[each], min(used[each] + pending[each], was[each]))
             self.add_after(key, _QUIET_SECONDS)
         self.add_after(key, _RECOUNT_SECONDS)
         if (hard, used) != (quota["status"].get("hard", {}), was):
