@@ -19,6 +19,7 @@ from pinnace.storage.record import Record
 from pinnace.storage.selection import Page
 
 _STAND_IN = f"item-{new_uid()}"  # shows where a format puts the items, and what it puts between
+_UNCHANGED_PIECES_A_TURN = 200
 _WRITER = ThreadPoolExecutor(1)  # more would only make the loop wait longer for the GIL
 
 
@@ -35,7 +36,8 @@ async def list_body(
     for stored in page.pieces():
         served = await strategy.present(stored)
         pieces.append(list(served))
-        if served is not stored and len(stored) < len(page.records):
+        is_due = served is not stored or not len(pieces) % _UNCHANGED_PIECES_A_TURN
+        if is_due and len(stored) < len(page.records):
             await next_turn()
     if view.how.media == PROTOBUF:
         return await _protobuf(view, metadata, pieces)

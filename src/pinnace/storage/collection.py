@@ -89,7 +89,7 @@ class Collection:
     ) -> Page:
         """As `select`, but a long scan shares the loop, and etcd supplies older revisions."""
         try:
-            if selection.filters and len(self) > 5 * _STRIDE:
+            if (selection.filters or not limit) and len(self) > 5 * _STRIDE:
                 past = None if revision is None else self.history.past(revision)
                 if self.table.shortlist(selection, past, after, limit) is None:
                     return await self._scan(selection, revision, after, limit)
