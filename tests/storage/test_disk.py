@@ -4,6 +4,7 @@ import contextlib
 import gzip
 import json
 import shutil
+import sqlite3
 import subprocess
 import sys
 import time
@@ -94,6 +95,15 @@ def test_a_full_disk_fails_writes_until_there_is_room(server, tmp_path):
     create(server, MAPS, config_map("c", "new"))
     server.restart()
     assert values(server) == {"a": "old", "c": "new"}
+
+
+def test_another_programs_lock_fails_writes_only_while_it_lasts(server):
+    with contextlib.closing(sqlite3.connect(server.folder / "data" / "store.db")) as other:
+        other.execute("BEGIN IMMEDIATE")
+        code, answer = ask(server, "POST", MAPS, config_map("a"))
+        assert (code, "has locked the store" in answer["message"]) == (500, True)
+    create(server, MAPS, config_map("b", "new"))
+    assert values(server) == {"b": "new"}
 
 
 @pytest.mark.parametrize("fault", ["unwritable", "unsyncable"])

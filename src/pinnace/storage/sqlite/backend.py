@@ -131,7 +131,11 @@ class SqliteBackend(Backend):
         self._dispatch()
 
     def _failed(self, batch: _Batch, error: Exception) -> None:
-        if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL:
+        code = getattr(error, "sqlite_errorcode", 0)
+        if code & 0xFF == sqlite3.SQLITE_BUSY:  # the lock comes before any change
+            message = "the write was not stored: another program has locked the store"
+            log.error("Another program has locked the store", path=str(self._database.path))
+        elif code == sqlite3.SQLITE_FULL:
             # The commit record never reached the log, so we may try again when there is room.
             message = "the write was not stored: the disk is full"
             if not self._full:

@@ -43,12 +43,16 @@ def restore(backup: Path, folder: Path, replace: bool, bump: int = 0) -> Copy:
             raise StorageError(f"{folder} already has a store: pass --force to set that aside")
         age = max(0, clock.now() - source.execute("SELECT created FROM state").fetchone()[0])
         last = database.read_revision(source) + max(bump, int((age + 1) * _FASTEST))
+        sound = False
         with suppress(StorageError), _reading(path) as present:  # it may be missing or damaged
             last = max(last, database.read_revision(present))
+            sound = True
         count = _count(source)
         rows = (_renumbered(row, n) for n, row in enumerate(database.read_rows(source), last + 1))
         ready = folder / f".{FILE_NAME}.restored"
         database.create(ready, rows, last + count + 1)
+        if sound:
+            _empty_log(path)
         displaced = _set_aside(path) if path.exists() else None
         database.install(ready, path)
     return Copy(count, last + count + 1, displaced)
@@ -71,6 +75,12 @@ def _renumbered(row: Row, revision: int) -> Row:
     if not data.startswith(SEALED):
         data = Record(key, before, data).at(revision).data
     return revision, name, key, data, selectable, expires
+
+
+def _empty_log(path: Path) -> None:
+    """`install` removes the log first. A crash just then must not take the latest writes."""
+    with suppress(StorageError), database.explained(path), closing(database.connect(path)) as store:
+        store.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
 
 
 def _set_aside(path: Path) -> Path:

@@ -73,9 +73,17 @@ class Database:
             if (wal := Path(f"{self.path}-wal")).exists():
                 _sync(wal)  # a kill may have come between a commit and its sync
             self.connection = opened.enter_context(closing(connect(self.path)))
-            self.connection.execute("PRAGMA journal_mode = WAL")
+            if self.connection.execute("PRAGMA journal_mode = WAL").fetchone() != ("wal",):
+                raise StorageError(f"cannot use {self.path}: SQLite cannot keep its log there")
             self.connection.execute(f"PRAGMA secure_delete = {'ON' if scrub else 'OFF'}")
             self.connection.executescript(_WRITING)
+            # After a failed sync the log may hold pages that are in the system's cache alone, and a
+            # power cut would lose all that we append to them. A checkpoint writes them anew.
+            try:
+                self.connection.execute("PRAGMA main.wal_checkpoint").fetchall()
+            except sqlite3.Error as error:
+                if error.sqlite_errorcode != sqlite3.SQLITE_FULL:  # reads need no room
+                    raise
             self.close = opened.pop_all().close
 
     def commit(self, edits: Sequence[Edit]) -> None:
@@ -153,6 +161,7 @@ def create(path: Path, rows: Iterable[Row], revision: int) -> None:
     draft.touch(mode=0o600, exist_ok=False)
     try:
         with closing(sqlite3.connect(draft, isolation_level=None)) as connection:
+            connection.execute("PRAGMA fullfsync = ON")  # on macOS, fsync stops short of the disk
             connection.executescript(f"PRAGMA journal_mode = OFF; BEGIN; {_SCHEMA}")
             checked = ((*row, _checksum(row)) for row in rows)
             connection.executemany("INSERT INTO objects VALUES (?,?,?,?,?,?,?)", checked)
@@ -217,6 +226,8 @@ _NOT_DAMAGE = (
     sqlite3.SQLITE_CANTOPEN,
     sqlite3.SQLITE_FULL,
     sqlite3.SQLITE_IOERR,
+    sqlite3.SQLITE_LOCKED,
     sqlite3.SQLITE_PERM,
+    sqlite3.SQLITE_PROTOCOL,
     sqlite3.SQLITE_READONLY,
 )
