@@ -24,6 +24,8 @@ def can_run_containers():
 def test_every_step_of_the_kubelet_scenario_holds():
     if not can_run_containers():
         pytest.skip("it needs Debian, root, and leave to make namespaces")
+    if str(ROOT).startswith(("/opt/", "/run/", "/var/lib/", "/var/log/")):
+        pytest.skip("the scenario hides the folder that the checkout is in")
     command = ["bash", ROOT / "tests" / "scenarios" / "kubelet.sh", "pinnace"]
     environment = os.environ | {"PYTHON": sys.executable}
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
