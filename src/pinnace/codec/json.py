@@ -9,7 +9,6 @@ from pinnace.codec.errors import DecodeError
 # orjson writes 254 levels. The rest is room for the lists, events and reviews that wrap an object.
 MAX_DEPTH = 200
 _DEEPEST_WRITTEN = 254
-_WORTH_COUNTING = 8192  # bytes: in more, counting brackets is slower than measuring
 _INT64 = 2**63
 _PLAIN = frozenset({str, bool, type(None)})
 
@@ -21,12 +20,14 @@ def parse(data: bytes) -> Any:
         from pinnace.codec.json_faults import parse_damaged
 
         value = parse_damaged(data)
-    size = len(data)
-    if size > _WORTH_COUNTING or (
-        size > 2 * MAX_DEPTH and data.count(b"{") + data.count(b"[") > MAX_DEPTH
-    ):
+    if len(data) > 2 * MAX_DEPTH and _count(data, b"{") + _count(data, b"[") > MAX_DEPTH:
         check_depth(value)
     return value
+
+
+def _count(data: bytes, bracket: bytes) -> int:
+    """No further than is too deep. `replace` skips long text ten times as fast as `count` does."""
+    return len(data) - len(data.replace(bracket, b"", MAX_DEPTH + 1))
 
 
 def check_depth(value: Any) -> None:
