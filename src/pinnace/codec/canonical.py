@@ -3,18 +3,18 @@
 For a struct with `Name string` and `Port *int32 (omitempty)`, the generated function is:
 
     def f(v, u):
-        if type(v) is not dict: v = null(v, {})
+        if v.__class__ is not dict: v = null(v, {})
         o = {}
-        n = len(v)
-        if "name" in v:
-            n -= 1
-            x = v["name"]
-            if type(x) is not str: x = null(x, "")
+        n = len(v) - 1  # the keys still to be found, of members that may be left out
+        if (x := v.get("name")) is not None:
+            if x.__class__ is not str: raise WrongType
             o["name"] = x
-        else: o["name"] = ""
+        else:
+            o["name"] = ""
+            if "name" not in v: n += 1
         if not n: return o
-        if "port" in v: ...
-        if n: u.append(v)
+        if "port" in v and (x := v["port"]) is not None: ...
+        if not NAMES.issuperset(v): u.append(v)
         return o
 
 It only notices that something is wrong or unknown. `diagnosis` then works out what and where.
@@ -26,7 +26,6 @@ from typing import Any
 from pinnace.codec import json, scalars
 from pinnace.codec.errors import DecodeError
 from pinnace.codec.generate import (
-    COLLECTIONS,
     Functions,
     Lines,
     indent,
@@ -38,13 +37,13 @@ from pinnace.meta.objects import Object
 from pinnace.schema.model import Member, Shape, Type
 from pinnace.schema.zero import always_written, unset, zero_value
 
-_CHECKS = {
-    Shape.STRING: "type({x}) is str",
-    Shape.BOOLEAN: "type({x}) is bool",
-    Shape.INT32: f"type({{x}}) is int and {-INT32} <= {{x}} < {INT32}",
-    Shape.INT64: f"type({{x}}) is int and {-INT64} <= {{x}} < {INT64}",
+# CPython reads `__class__` faster than it calls `type`, and is slow to compare with large numbers.
+_FAULTS = {
+    Shape.STRING: "{x}.__class__ is not str",
+    Shape.BOOLEAN: "{x}.__class__ is not bool",
+    Shape.INT32: f"{{x}}.__class__ is not int or {{x}}.bit_length() > 31 and {{x}} != {-INT32}",
+    Shape.INT64: f"{{x}}.__class__ is not int or {{x}}.bit_length() > 63 and {{x}} != {-INT64}",
 }
-_EARLY_EXIT_EVERY = 3  # members
 
 
 def canonical(of: Type, value: Any, unknown: list[str] | None = None) -> Object:
@@ -76,77 +75,70 @@ def _number(value: Any) -> float:
     return json.number(value) if type(value) in (int, float) else float(_null(value, 0))
 
 
-def _strings(value: Any) -> list[str]:
-    if type(value) is not list:
-        return list(_null(value, ()))
-    for item in value:
-        if type(item) is not str:
-            return [item if type(item) is str else _null(item, "") for item in value]
-    return value[:]
-
-
-def _string_map(value: Any) -> dict[str, str]:
-    if type(value) is not dict:
-        return dict(_null(value, ()))
-    copy = {}
-    for key in sorted(value):
-        item = value[key]
-        copy[key] = item if type(item) is str else _null(item, "")
-    return copy
-
-
 SCALARS: dict[Shape, Callable[[Any], Any]] = {
     Shape.NUMBER: _number,
     Shape.BYTES: scalars.base64,
-    Shape.TIME: scalars.time,
-    Shape.MICRO_TIME: scalars.micro_time,
+    Shape.TIME: scalars.time.__call__,  # a bound method is called faster than its object
+    Shape.MICRO_TIME: scalars.micro_time.__call__,
     Shape.QUANTITY: scalars.quantity,
     Shape.INT_OR_STRING: scalars.int_or_string,
 }
 
 
-def _copy(of: Type, x: str) -> str:
-    """An expression for the canonical copy of the variable `x`, which may hold anything."""
-    if of.shape in _CHECKS:
-        return f"({x} if {_CHECKS[of.shape].format(x=x)} else null({x}, {zero_value(of)!r}))"
+def _copy(of: Type, x: str) -> Lines:
+    """Replaces the variable `x`, which may hold anything but None, with its canonical copy."""
+    if of.shape in _FAULTS:
+        return [f"if {_FAULTS[of.shape].format(x=x)}: raise WrongType"]
     if of.shape in SCALARS:
-        return f"{of.shape.name}({x})"
+        return [f"{x} = {of.shape.name}({x})"]
     if of.shape is Shape.STRUCT or of.fields:
-        return f"{_FUNCTIONS.name(of)}({x}, u)"
+        return [f"{x} = {_FUNCTIONS.name(of)}({x}, u)"]
     if of.shape is Shape.ANY:
-        return x
-    items, each = items_of(of), x + "_"
-    if items.shape is Shape.STRING:
-        return f"strings({x})" if of.shape is Shape.LIST else f"string_map({x})"
-    copy = _copy(items, each)
+        return []
+    each, copy, key = f"{x}_", f"{x}_copy", f"{x}_key"
+    item = _copy_item(items_of(of), each)
     if of.shape is Shape.LIST:
-        return f"([{copy} for {each} in {x}] if type({x}) is list else null({x}, []))"
-    pairs = f"{{k: {copy} for k, {each} in sorted({x}.items())}}"
-    return f"({pairs} if type({x}) is dict else null({x}, {{}}))"
-
-
-def _write_member(owner: Type, member: Member) -> Lines:
-    of, name = member.type, repr(member.name)
-    copy, store = _copy(of, "x"), f"o[{name}] = x"
-    if always_written(member):
-        if member.pointer or of.shape in COLLECTIONS:
-            if of.shape is Shape.LIST and not keeps_empty_lists(owner):
-                copy += " or None"
-            copy = f"None if x is None else {copy}"
-        steps = [f"o[{name}] = {copy}"]
-    elif member.pointer and of.shape in (Shape.TIME, Shape.MICRO_TIME, Shape.ANY):
-        steps = [f"x = {copy}", f"if x is not None: {store}"]
-    elif member.pointer or member.name == "managedFields":  # where [] asks for a reset
-        steps = [f"if x is not None: o[{name}] = {copy}"]
-    elif of.shape in _CHECKS:
-        check = _CHECKS[of.shape].format(x="x")
-        steps = [f"if not ({check}): null(x, None)", f"elif x: {store}"]
+        held_in, start = "list", [f"{copy} = []", f"for {each} in {x}:"]
+        body = [*item, f"{copy}.append({each})"]
     else:
-        steps = [f"x = {copy}", f"if x: {store}"]
-    lines = [f"if {name} in v:", *indent(["n -= 1", f"x = v[{name}]", *steps])]
-    if always_written(member):
-        lines.append(f"else: o[{name}] = {unset(member)!r}")
-    return lines
+        held_in = "dict"
+        start = [f"{copy} = {{}}", f"keys = [*{x}]", "keys.sort()", f"for {key} in keys:"]
+        body = [f"{each} = {x}[{key}]", *item, f"{copy}[{key}] = {each}"]
+    check = f"if {x}.__class__ is not {held_in}: raise WrongType"
+    return [check, *start, *indent(body), f"{x} = {copy}"]
+
+
+def _copy_item(of: Type, x: str) -> Lines:
+    """As `_copy`, but None becomes a zero. What is copied by a call sees to that itself."""
+    if of.shape in _FAULTS:
+        return [f"if {_FAULTS[of.shape].format(x=x)}: {x} = null({x}, {zero_value(of)!r})"]
+    if of.items:
+        return [f"if {x} is None: {x} = {'[]' if of.shape is Shape.LIST else '{}'}", *_copy(of, x)]
+    return _copy(of, x)
+
+
+def _write_required(owner: Type, member: Member) -> Lines:
+    of, name = member.type, repr(member.name)
+    value = "x or None" if of.shape is Shape.LIST and not keeps_empty_lists(owner) else "x"
+    return [
+        f"if (x := v.get({name})) is not None:",
+        *indent([*_copy(of, "x"), f"o[{name}] = {value}"]),
+        "else:",
+        *indent([f"o[{name}] = {unset(member)!r}", f"if {name} not in v: n += 1"]),
+    ]
+
+
+def _write_optional(member: Member, may_be_last: bool) -> Lines:
+    of, name = member.type, repr(member.name)
+    store = f"o[{name}] = x"
+    if member.pointer and of.shape in (Shape.TIME, Shape.MICRO_TIME, Shape.ANY):
+        store = f"if x is not None: {store}"
+    elif not member.pointer and member.name != "managedFields":  # where [] asks for a reset
+        store = f"if x: {store}"
+    count = ["if n == 1: return o", "n -= 1"] if may_be_last else ["n -= 1"]
+    # `in` is quicker than `get` to find that a key is absent, as most of these are.
+    found = f"if {name} in v and (x := v[{name}]) is not None:"
+    return [found, *indent([*_copy(of, "x"), store, *count])]
 
 
 def _write_choice(of: Type) -> Lines:
@@ -154,9 +146,9 @@ def _write_choice(of: Type) -> Lines:
     lines = ["u = []"]
     for form in of.fields:
         if form.type.shape is Shape.STRUCT:
-            lines.append(f"if type(v) is dict: return {_copy(form.type, 'v')}")
+            lines += ["if type(v) is dict:", *indent([*_copy(form.type, "v"), "return v"])]
         elif form.type.shape is Shape.LIST:
-            lines.append(f"if type(v) is list: return {_copy(form.type, 'v')} or None")
+            lines += ["if type(v) is list:", *indent([*_copy(form.type, "v"), "return v or None"])]
         else:
             lines.append("if type(v) is bool: return v")
             lines.append("if type(v) is not dict: null(v, None)")
@@ -166,21 +158,25 @@ def _write_choice(of: Type) -> Lines:
 def _write(of: Type) -> Lines:
     if of.shape is Shape.ANY:
         return _write_choice(of)
-    members = list(of.members.values())
-    optional_from = max((i + 1 for i, m in enumerate(members) if always_written(m)), default=0)
-    lines = ["if type(v) is not dict: v = null(v, {})", "o = {}", "n = len(v)"]
-    for index, member in enumerate(members):
-        if index >= optional_from and (index - optional_from) % _EARLY_EXIT_EVERY == 0:
-            lines.append("if not n: return o")
-        lines += _write_member(of, member)
-    return [*lines, "if n: u.append(v)", "return o"]
+    required = sum(map(always_written, of.members.values()))
+    lines = ["if v.__class__ is not dict: v = null(v, {})", "o = {}"]
+    lines.append(f"n = len(v) - {required}" if required else "if not (n := len(v)): return o")
+    for member in of.members.values():
+        if always_written(member):
+            lines += _write_required(of, member)
+            required -= 1
+            if not required:
+                lines.append("if not n: return o")
+        else:
+            lines += _write_optional(member, may_be_last=not required)
+    names = _FUNCTIONS.constant(f"{_FUNCTIONS.name(of)}_NAMES", lambda: frozenset(of.members))
+    return [*lines, f"if not {names}.issuperset(v): u.append(v)", "return o"]
 
 
 _FUNCTIONS = Functions(
     "v, u",
     _write,
     null=_null,
-    strings=_strings,
-    string_map=_string_map,
+    WrongType=WrongType,
     **{shape.name: function for shape, function in SCALARS.items()},
 )
