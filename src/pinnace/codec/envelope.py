@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from pinnace.codec.errors import DecodeError
 from pinnace.codec.scalars import text_of
-from pinnace.codec.wire import delimited, read_message, varint
+from pinnace.codec.wire import delimited, read_message, remembered, varint
 
 MAGIC = b"k8s\0"
 _TAIL = delimited(3, b"") + delimited(4, b"")  # the content's encoding and type
@@ -31,8 +31,14 @@ def unwrap(data: bytes) -> tuple[str, str, bytes]:
     if data == MAGIC:
         raise DecodeError("empty body")
     names, raw = read_message(data[len(MAGIC) :], b"", b"")
-    api_version, kind = read_message(names, b"", b"")
-    return text_of(api_version), text_of(kind), raw
+    api_version, kind = _read_names(names)
+    return api_version, kind, raw
+
+
+@remembered
+def _read_names(message: bytes) -> tuple[str, str]:
+    api_version, kind = read_message(message, b"", b"")
+    return text_of(api_version), text_of(kind)
 
 
 def list_pieces(

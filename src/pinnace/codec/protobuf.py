@@ -15,7 +15,7 @@ def decode(of: Type, raw: bytes, unknown: list[str] | None = None) -> Object:
     """
     asked = None if unknown is None else unknown_fields.set(unknown)
     try:
-        obj: Object = READERS[of](raw, 0, len(raw))
+        obj: Object = READERS[of](raw, raw[1:], raw.decode("latin-1"), 0, len(raw))
     except IndexError:
         raise DecodeError(wire.TRUNCATED) from None
     except RecursionError:

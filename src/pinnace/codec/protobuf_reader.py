@@ -1,15 +1,24 @@
 """Generates the function that reads each built-in type from protobuf.
 
-`f(b, i, end)` reads the message in `b[i:end]`. Go writes fields in the order of their numbers, so
-one pass down a row of tests reads them all; the loop around it is for any other order.
+`f(b, c, s, i, end)` reads the message in `b[i:end]`. Two copies of `b` save time on each field:
+`c` is `b[1:]`, so that the byte after a tag needs no addition, and `s` is `b` as Latin-1, so that
+ASCII text needs no decoding.
+
+Go writes fields in the order of their numbers, so one pass down a row of tests reads them all; the
+loop around it is for any other order.
 
     f1 = f2 = None
-    while i < end:
-        start = i
-        t = b[i]
-        if t == 10: ...; f1 = ...; t = b[i] if i < end else -1
-        if t == 16: ...
-        if i == start: i = skip(b, i, ...)
+    if i < end:
+        while True:
+            start = i
+            t = b[i]
+            if t == 10:
+                n = c[i]; ...; f1 = ...
+                if i >= end: break
+                t = b[i]
+            if t == 16: ...
+            if i == start: i = skip(b, i, ...)
+            if i >= end: break
     o = {} ...
 """
 
@@ -17,7 +26,6 @@ import struct
 from collections.abc import Callable
 from contextvars import ContextVar
 from datetime import UTC, datetime, timedelta
-from functools import lru_cache
 from math import isfinite
 from typing import Any
 
@@ -40,8 +48,8 @@ from pinnace.schema.zero import always_written, unset, zero_value
 unknown_fields: ContextVar[list[str] | None] = ContextVar("unknown_fields", default=None)
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
-_NEXT_TAG = "t = b[i] if i < end else -1"
-_SMALL = 64  # bytes: a longer time or quantity is not worth remembering
+_STOP_AT_END = "if i >= end: break"
+_NEXT_TAG = [_STOP_AT_END, "t = b[i]"]
 
 
 def _skip(data: bytes, at: int, owner: str, names: dict[int, str]) -> int:
@@ -52,11 +60,6 @@ def _skip(data: bytes, at: int, owner: str, names: dict[int, str]) -> int:
     if noted is not None and f"{owner}.{number}" not in noted[:100]:
         noted.append(f"{owner}.{number}")
     return end
-
-
-def _remembered(read: Callable[[bytes], Any]) -> Callable[[bytes], Any]:
-    cached = lru_cache(maxsize=1024)(read)
-    return lambda data: cached(data) if len(data) < _SMALL else read(data)
 
 
 def _time_reader(form: scalars.TimeFormat, step: int) -> Callable[[bytes], str | None]:
@@ -70,7 +73,7 @@ def _time_reader(form: scalars.TimeFormat, step: int) -> Callable[[bytes], str |
         except OverflowError:
             raise DecodeError("time is outside the years 1 to 9999") from None
 
-    return _remembered(read)
+    return wire.remembered(read)
 
 
 def _quantity(data: bytes) -> str:
@@ -106,42 +109,47 @@ _SCALARS = {
     Shape.BYTES: scalars.write_base64,
     Shape.TIME: _time_reader(scalars.time, 0),
     Shape.MICRO_TIME: _time_reader(scalars.micro_time, 1),
-    Shape.QUANTITY: _remembered(_quantity),
-    Shape.INT_OR_STRING: _remembered(_int_or_string),
+    Shape.QUANTITY: wire.remembered(_quantity),
+    Shape.INT_OR_STRING: wire.remembered(_int_or_string),
     Shape.ANY: _any,
 }
 _BITS = {Shape.INT32: 32, Shape.INT64: 64}
+_SURELY_POSITIVE = 2**30 - 1  # and the largest that CPython compares quickly
 
 
 def _read_number(width: int) -> Lines:
     """Leaves in `n` the varint that follows a tag, and `i` after it."""
     return [
-        f"n = b[i + {width}]",
+        "n = c[i]" if width == 1 else "n = c[i + 1]",
         f"if n < 128: i += {width + 1}",
         f"else: n, i = read_varint(b, i + {width})",
     ]
 
 
-def _read(of: Type, width: int, store: str) -> Lines:
-    """Reads the field at `i`, whose tag has this width, and stores it with `store.format`."""
+def _call(of: Type) -> str:
+    return f"{READERS.name(of)}(b, c, s, i, i := i + n)"
+
+
+def _read(of: Type, width: int, x: str) -> Lines:
+    """Reads the field at `i`, whose tag has this width, into the variable `x`."""
     if of.shape is Shape.NUMBER:
-        return [f"i += {width + 8}", store.format("double(b[i - 8:i])")]
+        return [f"i += {width + 8}", f"{x} = double(b[i - 8:i])"]
     lines = _read_number(width)
     if of.shape is Shape.BOOLEAN:
-        return [*lines, store.format("n != 0")]
+        return [*lines, f"{x} = n != 0"]
     if of.shape in _BITS:
-        return [*lines, store.format(f"n if n < 128 else signed(n, {_BITS[of.shape]})")]
+        return [*lines, f"{x} = n if n < {_SURELY_POSITIVE} else signed(n, {_BITS[of.shape]})"]
     if of.shape is Shape.STRING:
-        return [*lines, store.format("b[i:(i := i + n)].decode('utf-8', 'go') if n else ''")]
+        empty, text = f"if not n: {x} = ''", f"{x} := s[i:(i := i + n)]"
+        return [*lines, empty, f"elif not ({text}).isascii(): {x} = utf8({x})"]
     if of.shape in _SCALARS and not of.fields:
-        return [*lines, store.format(f"{of.shape.name}(b[i:(i := i + n)])")]
-    function = READERS.name(box_of(of) if of.boxed else of)
-    return [*lines, store.format(f"{function}(b, i, i := i + n)")]
+        return [*lines, f"{x} = {of.shape.name}(b[i:(i := i + n)])"]
+    return [*lines, f"{x} = {_call(box_of(of) if of.boxed else of)}"]
 
 
 def _test(number: int, wire_type: int) -> tuple[str, int]:
     first, *second = wire.tag(number, wire_type)
-    return f"t == {first}" + "".join(f" and b[i + 1] == {each}" for each in second), 1 + len(second)
+    return f"t == {first}" + "".join(f" and c[i] == {each}" for each in second), 1 + len(second)
 
 
 def _read_member(member: Member) -> Lines:
@@ -150,18 +158,20 @@ def _read_member(member: Member) -> Lines:
     each = items_of(of) if repeated and of.shape is Shape.LIST else of
     test, width = _test(member.number, WIRE_TYPES.get(each.shape, wire.DELIMITED))
     if not repeated:
-        return [f"if {test}:", *indent([*_read(of, width, f + " = {}"), _NEXT_TAG])]
+        return [f"if {test}:", *indent([*_read(of, width, f), *_NEXT_TAG])]
     if of.shape is Shape.MAP:
-        entry = READERS.name(entry_of(of))
-        body = [*_read_number(width), f"k, x = {entry}(b, i, i := i + n)", f"{f}[k] = x"]
+        start = f"if {f} is None: {f} = {{}}; {f}_last = ''; {f}_sorted = True"
+        body = [*_read_number(width), f"k, x = {_call(entry_of(of))}", f"{f}[k] = x"]
+        body += [f"if k < {f}_last: {f}_sorted = False", f"{f}_last = k"]
     else:
-        body = _read(each, width, f + ".append({})")
-    start = f"if {f} is None: {f} = {'{}' if of.shape is Shape.MAP else '[]'}"
-    lines = [f"while {test}:", *indent([start, *body, _NEXT_TAG])]
+        start = f"if {f} is None: {f} = []"
+        body = [*_read(each, width, "x"), f"{f}.append(x)"]
+    loop = ["while True:", *indent([*body, *_NEXT_TAG, f"if not ({test}): break"])]
+    lines = [f"if {test}:", *indent([start, *loop, _STOP_AT_END])]
     if each.shape in _BITS:
         test, _ = _test(member.number, wire.DELIMITED)
         packed = f"{f} += packed(b[i:(i := i + n)], {_BITS[each.shape]})"
-        lines += [f"if {test}:", *indent([start, *_read_number(width), packed, _NEXT_TAG])]
+        lines += [f"if {test}:", *indent([start, *_read_number(width), packed, *_NEXT_TAG])]
     return lines
 
 
@@ -170,7 +180,9 @@ def _keep(member: Member) -> str:
     f, name = f"f{member.number}", repr(member.name)
     if not member.name:
         return f"o.update({f} if {f} is not None else {zero_value(member.type)!r})"
-    value = f"dict(sorted({f}.items()))" if member.type.shape is Shape.MAP else f
+    value = f
+    if member.type.shape is Shape.MAP:
+        value = f"{f} if {f}_sorted else dict(sorted({f}.items()))"
     if always_written(member):
         return f"o[{name}] = {unset(member)!r} if {f} is None else {value}"
     return f"if {f}{' is not None' if member.pointer else ''}: o[{name}] = {value}"
@@ -195,21 +207,24 @@ def _write(of: Type) -> Lines:
     members = numbered(of)
     names = {member.number: member.name[:1].upper() + member.name[1:] for member in members}
     one_pass = [line for member in members for line in _read_member(member)]
+    skip = f"if i == start: i = skip(b, i, {of.name.rpartition('.')[2]!r}, {names})"
+    # CPython does not specialise a comparison that jumps as far as `while i < end` would.
+    loop = ["while True:", *indent(["start = i", "t = b[i]", *one_pass, skip, _STOP_AT_END])]
     return [
         *(f"f{member.number} = None" for member in members),
-        "while i < end:",
-        *indent(["start = i", "t = b[i]", *one_pass]),
-        f" if i == start: i = skip(b, i, {of.name.rpartition('.')[2]!r}, {names})",
+        "if i < end:",
+        *indent(loop),
         "if i > end: raise IndexError",
         *_result(of),
     ]
 
 
 READERS = Functions(
-    "b, i, end",
+    "b, c, s, i, end",
     _write,
     read_varint=wire.read_varint,
     signed=wire.signed,
+    utf8=lambda text: scalars.text_of(text.encode("latin-1")),
     double=_double,
     packed=_packed,
     skip=_skip,

@@ -5,7 +5,7 @@ than bytes, and most of an object is ASCII, which then needs no encoding.
 """
 
 import struct
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any
 
@@ -17,7 +17,6 @@ from pinnace.schema.model import Member, Shape, Type
 from pinnace.schema.zero import zero_value
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
-_MICROSECOND = timedelta(microseconds=1)
 _KEY, _VALUE = "\x0a", "\x12"  # the tags within a map's entry
 
 
@@ -34,8 +33,9 @@ def _varint(number: int) -> str:
 def _time(text: str | None) -> str:
     if text is None:
         return ""
-    seconds, micros = divmod((datetime.fromisoformat(text) - _EPOCH) // _MICROSECOND, 10**6)
-    return _text(b"\x08%b\x10%b" % (wire.varint(seconds), wire.varint(micros * 1000)))
+    since = datetime.fromisoformat(text) - _EPOCH
+    seconds = _text(wire.varint(since.days * 86400 + since.seconds))
+    return f"\x08{seconds}\x10{_varint(since.microseconds * 1000)}"
 
 
 @lru_cache(maxsize=1024)
@@ -46,7 +46,8 @@ def _quantity(text: str) -> str:
 def _int_or_string(value: int | str) -> str:
     if isinstance(value, int):
         return f"\x08\0\x10{_varint(value)}\x1a\0"
-    return "\x08\1\x10\0" + _text(wire.delimited(3, value.encode()))
+    text = value if value.isascii() else _text(value.encode())
+    return f"\x08\1\x10\0\x1a{_varint(len(text))}{text}"
 
 
 def _any(value: Any) -> str:
@@ -113,7 +114,7 @@ def _fields(member: Member) -> Lines:
             "n += len(p) + len(k) + len(q)",
             f"o += {_head(_tag(number, of), 'n')}, p, k, q, y",
         ]
-        return ["for k in sorted(x):", *indent(entry)]
+        return ["keys = [*x]", "keys.sort()", "for k in keys:", *indent(entry)]
     if of.shape is Shape.LIST and not of.boxed:
         return ["for y in x:", *indent(_field(number, items_of(of), "y"))]
     return _field(number, of)

@@ -1,5 +1,7 @@
 """Protobuf's wire format: varints, tags and length-prefixed fields."""
 
+from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 from pinnace.codec.errors import DecodeError
@@ -8,6 +10,7 @@ VARINT, FIXED64, DELIMITED, GROUP_START, GROUP_END, FIXED32 = range(6)
 TRUNCATED = "unexpected EOF"
 _FIXED_SIZES = {FIXED64: 8, FIXED32: 4}
 _UINT64 = 2**64 - 1
+_SMALL = 64  # bytes: a longer message is not worth remembering
 
 
 def varint(number: int) -> bytes:
@@ -33,6 +36,11 @@ def delimited(number: int, content: bytes) -> bytes:
 
 def read_varint(data: bytes, at: int) -> tuple[int, int]:
     """The unsigned number, and where it ends. Raises IndexError at the end of the data."""
+    number = data[at]
+    if number < 128:
+        return number, at + 1
+    if (byte := data[at + 1]) < 128:
+        return number - 128 + byte * 128, at + 2
     number = shift = 0
     while (byte := data[at]) > 127:
         number |= (byte & 127) << shift
@@ -55,16 +63,18 @@ def read_field(data: bytes, at: int) -> tuple[int, int, int | bytes, int]:
     if not number:
         raise DecodeError(f"proto: illegal tag 0 (wire type {wire_type})")
     if wire_type == VARINT:
-        return number, wire_type, *read_varint(data, at)
+        value, at = read_varint(data, at)
+        return number, wire_type, value, at
     if wire_type == DELIMITED:
         size, at = read_varint(data, at)
     elif wire_type in _FIXED_SIZES:
         size = _FIXED_SIZES[wire_type]
     else:
         raise DecodeError(f"proto: illegal wireType {wire_type}")
-    if at + size > len(data):
+    end = at + size
+    if end > len(data):
         raise IndexError
-    return number, wire_type, data[at : at + size], at + size
+    return number, wire_type, data[at:end], end
 
 
 def read_message(data: bytes, *defaults: int | bytes) -> list[Any]:
@@ -81,6 +91,12 @@ def read_message(data: bytes, *defaults: int | bytes) -> list[Any]:
     except IndexError:
         raise DecodeError(TRUNCATED) from None
     return values
+
+
+def remembered(read: Callable[[bytes], Any]) -> Callable[[bytes], Any]:
+    """For small messages that recur, such as times and quantities."""
+    cached = lru_cache(maxsize=1024)(read)
+    return lambda data: cached(data) if len(data) < _SMALL else read(data)
 
 
 def wrong_wire_type(wire_type: int, field: str) -> DecodeError:
