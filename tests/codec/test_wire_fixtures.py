@@ -35,8 +35,9 @@ def test_a_list_in_pieces_is_the_list():
         facts.type_of("v1", "PodList"), {"metadata": metadata, "items": [pod] * 2}
     )
     head = protobuf.encode(facts.type_of("v1", "ListMeta"), metadata)
-    pieces = envelope.list_pieces("v1", "PodList", head, [protobuf.encode(of, pod)] * 2)
-    assert b"".join(pieces) == envelope.wrap("v1", "PodList", whole)
+    items = b"".join(envelope.list_items([protobuf.encode(of, pod)] * 2))
+    before, after = envelope.list_frame("v1", "PodList", head, len(items))
+    assert before + items + after == envelope.wrap("v1", "PodList", whole)
 
 
 def test_a_watch_event_is_framed_as_go_frames_it():

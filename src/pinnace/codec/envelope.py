@@ -41,16 +41,18 @@ def _read_names(message: bytes) -> tuple[str, str]:
     return text_of(api_version), text_of(kind)
 
 
-def list_pieces(
-    api_version: str, kind: str, metadata: bytes, items: Iterable[bytes]
-) -> list[bytes]:
-    """A wrapped list in pieces, to join or stream, of its ListMeta's and items' own messages."""
-    pieces = [b"", delimited(1, metadata)]
-    for item in items:
-        pieces += b"\x12" + varint(len(item)), item
-    pieces[0] = b"%b\x12%b" % (_head(api_version, kind), varint(sum(map(len, pieces))))
-    pieces.append(_TAIL)
+def list_items(messages: Iterable[bytes]) -> list[bytes]:
+    """Items of a list in pieces, to join or stream, of their own messages."""
+    pieces: list[bytes] = []
+    for message in messages:
+        pieces += b"\x12" + varint(len(message)), message
     return pieces
+
+
+def list_frame(api_version: str, kind: str, metadata: bytes, size: int) -> tuple[bytes, bytes]:
+    """What goes before and after items of this total size. `metadata` is the ListMeta's message."""
+    field = delimited(1, metadata)
+    return b"%b\x12%b%b" % (_head(api_version, kind), varint(len(field) + size), field), _TAIL
 
 
 def watch_event(event_type: str, wrapped: bytes) -> bytes:

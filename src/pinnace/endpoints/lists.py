@@ -84,9 +84,11 @@ async def _protobuf(
     for piece in pieces:
         if items:
             await next_turn()
-        items += map(view.message, piece)
+        items += envelope.list_items(map(view.message, piece))
     head = protobuf.encode(facts.type_named(f"{facts.META}.ListMeta"), metadata)
-    parts = envelope.list_pieces(view.form.api_version, view.list_kind, head, items)
+    size = sum(map(len, items))
+    before, after = envelope.list_frame(view.form.api_version, view.list_kind, head, size)
+    parts = [before, *items, after]
     return _streamed(parts, len(parts) // len(pieces)) if len(pieces) > 1 else b"".join(parts)
 
 
