@@ -109,7 +109,7 @@ async def streaming(bench):
     yield Plan(once, _LISTERS)
 
 
-async def after_changes(bench, accepts):
+async def after_changes(bench, accepts, listers=_LISTERS):
     """Nothing that a server made for an earlier list can serve this one."""
     path = await bench.pods()
     touch = bench.writer("PATCH", path + "/web-{}", _TOUCH, STRATEGIC)
@@ -117,10 +117,10 @@ async def after_changes(bench, accepts):
     selected = f"{path}?labelSelector=shard+in+({','.join(map(str, range(10)))})"
     yield Plan(
         lambda n: list_all(bench.users[n], selected, len(numbers), accepts),
-        workers=1,
-        operations=1,
+        workers=listers,
+        operations=listers,
         prepare=lambda: in_parallel(len(numbers), lambda n: touch(n % WORKERS, numbers[n])),
-        rounds=2,
+        rounds=5,
     )
 
 
@@ -199,6 +199,7 @@ LISTS = [
     workload(
         "list-changed-protobuf", "List of 500 Pods just changed, protobuf", after_changes, PROTOBUF
     ),
+    workload("list-changed-one", "The same, one client", after_changes, PROTOBUF, 1),
     workload("flood", "Lease update during 16 lists at once", under_flood),
     workload("watch-fan-out", "Pod change to 200 watchers", fan_out),
     workload("watch-nodes", "Pod change to 1 of 1,000 node watchers", node_watchers),

@@ -39,6 +39,15 @@ def test_a_list_of_many_pieces_is_whole_in_every_form(api):
     assert [row["cells"][0] for row in rows] == names
 
 
+def test_a_protobuf_list_too_long_to_hold_as_it_is_comes_whole(api):
+    values = [f"{number:02}" * 500_000 for number in range(36)]
+    given(api, CONFIGMAPS, *(config_map(f"c{value[:2]}", {"a": value}) for value in values))
+    raw = api.get(CONFIGMAPS, headers=accept("application/vnd.kubernetes.protobuf")).raw
+    api.delete(CONFIGMAPS, record=False)
+    decoded = protobuf.decode(facts.type_of("v1", "ConfigMapList"), envelope.unwrap(raw)[2])
+    assert [item["data"]["a"] for item in decoded["items"]] == values
+
+
 def test_the_age_in_a_row_goes_on_rising_though_the_object_stays_the_same(api):
     def age():
         row = api.get(CONFIGMAPS, headers=accept_as("Table"), record=False).json["rows"][0]

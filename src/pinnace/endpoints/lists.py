@@ -20,6 +20,7 @@ from pinnace.storage.selection import Page
 
 _STAND_IN = f"item-{new_uid()}"  # shows where a format puts the items, and what it puts between
 _UNCHANGED_PIECES_A_TURN = 200
+_HELD_BYTES = 32 * 1024 * 1024  # of a protobuf list; the rest waits compressed
 _WRITER = ThreadPoolExecutor(1)  # more would only make the loop wait longer for the GIL
 
 
@@ -39,10 +40,9 @@ async def list_body(
         is_due = served is not stored or not len(pieces) % _UNCHANGED_PIECES_A_TURN
         if is_due and len(stored) < len(page.records):
             await next_turn()
-    if view.how.media == PROTOBUF:
-        return await _protobuf(view, metadata, pieces)
     is_compact = view.how.media == JSON and not view.how.pretty
-    body = (_json if is_compact else _laid_out)(view, metadata, pieces)
+    write = _protobuf if view.how.media == PROTOBUF else _json if is_compact else _laid_out
+    body = write(view, metadata, pieces)
     return body if len(pieces) > 1 else b"".join([chunk async for chunk in body])
 
 
@@ -78,21 +78,23 @@ async def _laid_out(
 
 async def _protobuf(
     view: View, metadata: Object, pieces: list[list[Record]]
-) -> bytes | AsyncIterator[bytes]:
+) -> AsyncIterator[bytes]:
     """The envelope begins with its length, so every item is encoded first."""
-    items: list[bytes] = []
+    from isal import isal_zlib
+
+    held: list[list[bytes] | bytes] = []
+    size = 0
     for piece in pieces:
-        if items:
+        if held:
             await next_turn()
-        items += envelope.list_items(map(view.message, piece))
+        items = envelope.list_items(map(view.message, piece))
+        size += sum(map(len, items))
+        held.append(items if size <= _HELD_BYTES else isal_zlib.compress(b"".join(items), 1))
     head = protobuf.encode(facts.type_named(f"{facts.META}.ListMeta"), metadata)
-    size = sum(map(len, items))
     before, after = envelope.list_frame(view.form.api_version, view.list_kind, head, size)
-    parts = [before, *items, after]
-    return _streamed(parts, len(parts) // len(pieces)) if len(pieces) > 1 else b"".join(parts)
-
-
-async def _streamed(parts: list[bytes], at_once: int) -> AsyncIterator[bytes]:
-    for start in range(0, len(parts), at_once):
-        await next_turn()
-        yield b"".join(parts[start : start + at_once])
+    yield before
+    for number, part in enumerate(held):
+        if number:
+            await next_turn()
+        yield b"".join(part) if isinstance(part, list) else isal_zlib.decompress(part)
+    yield after

@@ -8,6 +8,7 @@ from contextlib import suppress
 from math import inf
 from typing import TYPE_CHECKING
 
+import orjson
 from sortedcontainers import SortedList
 
 from pinnace.codec.json import dump
@@ -169,7 +170,7 @@ class Collection:
             _make_room_for_version(metadata)
         given, metadata["resourceVersion"] = metadata["resourceVersion"], UNDECIDED
         try:
-            draft = dump(obj)
+            draft = orjson.dumps(obj)
         finally:
             metadata["resourceVersion"] = given
         if len(draft) > _LARGEST and not self.store.backend.shared:  # else etcd's setting decides

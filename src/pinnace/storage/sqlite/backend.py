@@ -23,10 +23,6 @@ from pinnace.storage.store import Store
 
 _Batch = list[tuple[Write, Record]]
 
-# So many go to the disk without waiting for the end of the turn. Were every client's write in one
-# batch, the loop would have nothing to do during its commit.
-_HEAD_START = 8
-
 
 class SqliteBackend(Backend):
     def __init__(self, folder: Path, encryption: Encryption | None = None) -> None:
@@ -34,7 +30,6 @@ class SqliteBackend(Backend):
         self.encryption = encryption or Encryption()
         self._queued: list[Write] = []
         self._busy = False  # a batch is with the thread, or about to be
-        self._soon: asyncio.Handle | None = None  # while it is about to be
         self._jobs: SimpleQueue[tuple[_Batch, list[Edit]] | None] = SimpleQueue()
         self._refusal: str | None = None
         self._full = False
@@ -73,14 +68,9 @@ class SqliteBackend(Backend):
         self._queued.append(write)
         if not self._busy:
             self._busy = True
-            # The rest of this turn's writes come along.
-            self._soon = self._loop.call_soon(self._dispatch)
-        elif self._soon and len(self._queued) == _HEAD_START:
-            self._soon.cancel()
-            self._dispatch()
+            self._loop.call_soon(self._dispatch)  # the rest of this turn's writes come along
 
     def _dispatch(self) -> None:
-        self._soon = None
         batch: _Batch = []
         edits: list[Edit] = []
         while self._queued and not batch:
