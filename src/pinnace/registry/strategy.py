@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 from pinnace.meta import errors, names
 from pinnace.meta.fields import Errors
@@ -140,11 +141,18 @@ class Strategy(Form):
 
     def fields_of(self, stored: Object) -> dict[str, str]:
         found = {}
-        for path, absent in self.selectable.items():
-            value = dig(stored, *path.split("."))
-            text = str(value).lower() if isinstance(value, bool) else str(value)
-            found[path] = absent if value is None else text
+        for path, steps, absent in self._selectable_steps:
+            value: Any = stored
+            for step in steps:
+                value = value.get(step) if type(value) is dict else None
+            if type(value) is not str:
+                value = absent if value is None else str(value).lower()
+            found[path] = value
         return found
+
+    @cached_property
+    def _selectable_steps(self) -> list[tuple[str, list[str], str]]:
+        return [(path, path.split("."), absent) for path, absent in self.selectable.items()]
 
     def to_stored(self, obj: Object) -> Object:
         """For a kind whose `stored_version` is another: a new, canonical object in that one."""
