@@ -135,16 +135,14 @@ async def _events(
         async for batch in batches:
             if batch[-1].type == "BOOKMARK":  # which comes alone
                 yield [_bookmark(resource, batch[-1].record.revision, {})]
-            else:
-                yield await _presented(resource, await sieve.events(batch))
-
-
-async def _presented(resource: Resource, batch: Sequence[Event]) -> Sequence[Event]:
-    stored = [event.record for event in batch]
-    served = await resource.strategy.present(stored)
-    if served is stored:
-        return batch
-    return [Event(event.type, record) for event, record in zip(batch, served, strict=True)]
+                continue
+            events = await sieve.events(batch) if strategy.served_fields else batch
+            stored = [event.record for event in events]
+            served = await strategy.present(stored)
+            if served is not stored:
+                pairs = zip(events, served, strict=True)
+                events = [Event(event.type, record) for event, record in pairs]
+            yield events
 
 
 def _bookmark(resource: Resource, revision: int, annotations: dict[str, str]) -> Event:

@@ -41,6 +41,8 @@ class Change:
 
     def seen_through(self, selection: Selection) -> Event | None:
         """To a watcher, an object that starts or stops matching is added or deleted."""
+        if not selection.filters:
+            return self.event if self.event.record.key.startswith(selection.prefix) else None
         old, new = self.old, self.new
         if new is not None and selection.matches(new):
             return self.event if old is None or selection.matches(old) else Event(ADDED, new)

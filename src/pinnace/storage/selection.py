@@ -35,7 +35,7 @@ class Page(NamedTuple):
 
 
 class Selection:
-    __slots__ = ("_terms", "fields", "filters", "labels", "namespace")
+    __slots__ = ("_terms", "fields", "filters", "labels", "namespace", "prefix")
 
     def __init__(
         self,
@@ -44,13 +44,14 @@ class Selection:
         fields: FieldSelector = _ANY_FIELDS,
     ) -> None:
         self.namespace = namespace
+        self.prefix = namespace and f"{namespace}/"  # of every key that matches
         self.labels = labels
         self.fields = fields
         self.filters = bool(labels.requirements or fields.terms)
         self._terms = [(_field(path), equal, value) for path, equal, value in fields.terms]
 
     def matches(self, record: Record) -> bool:
-        if self.namespace and record.namespace != self.namespace:
+        if not record.key.startswith(self.prefix):
             return False
         for attribute, equal, value in self._terms:
             if (attribute(record) == value) != equal:

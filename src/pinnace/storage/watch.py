@@ -90,7 +90,6 @@ class Watch:
     def _read(self) -> list[Event]:
         history, selection = self._collection.history, self.selection
         changes = history.changes
-        narrow = selection.filters or selection.namespace
         batch: list[Event] = []
         size = 0
         for position in range(history.position_after(self._seen), len(changes)):
@@ -98,7 +97,7 @@ class Watch:
             if size >= BATCH_BYTES and change.revision > self._seen:
                 return batch
             self._seen = change.revision
-            if event := (change.seen_through(selection) if narrow else change.event):
+            if event := change.seen_through(selection):
                 batch.append(event)
                 size += len(event.record.data)
             else:
