@@ -9,6 +9,7 @@ from urllib.parse import parse_qs, unquote
 
 from pinnace.meta import names
 from pinnace.meta.errors import ApiError
+from pinnace.meta.memo import Memo
 from pinnace.meta.metadata import MANAGER_BYTES
 from pinnace.meta.objects import Object, new_uid
 from pinnace.meta.selectors import FieldSelector
@@ -26,6 +27,8 @@ _VERBS = {
 }  # fmt: skip
 _CONNECTING = ("attach", "exec", "log", "portforward", "proxy")
 _NO_QUERY: Query = {}
+_PARAMETER_BYTES = 250
+_queries: Memo[str, Query] = Memo(1024 * 1024)
 
 
 class Exchange:
@@ -102,9 +105,11 @@ class Exchange:
             call.name = _selected_name(text_of(self.query, "fieldSelector"))
 
 
-@lru_cache(maxsize=256)
 def _parse_query(query: str) -> Query:
-    return parse_qs(query, keep_blank_values=True)
+    if query in _queries:
+        return _queries[query]
+    parsed = parse_qs(query, keep_blank_values=True)
+    return _queries.remember(query, parsed, len(query) + _PARAMETER_BYTES * query.count("&"))
 
 
 def _selected_name(field_selector: str) -> str:
