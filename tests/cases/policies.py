@@ -134,24 +134,27 @@ def case_authorizer(api):
 
 
 def case_parameters_by_selector(api):
+    # Not ConfigMaps, which another case has: the reference stops following a kind for good when
+    # the last policy that has it for its parameters goes.
+    accounts = "/api/v1/namespaces/{ns}/serviceaccounts"
     for name in ("a", "b"):
-        api.post(CONFIGMAPS, labelled(named(name, data={"no": name}), use="yes"), record=False)
+        api.post(accounts, labelled(named(name), use="yes"), record=False)
     ref = {"selector": {"matchLabels": {"use": "yes"}}, "parameterNotFoundAction": "Deny"}
     with in_force(
         api,
         {
-            "expression": "request.name != 'x' + params.data.no",
+            "expression": "request.name != 'x' + params.metadata.name",
             "messageExpression": "string(params.kind)",
         },
         binding={"paramRef": ref},
-        paramKind={"apiVersion": "v1", "kind": "ConfigMap"},
+        paramKind={"apiVersion": "v1", "kind": "ServiceAccount"},
     ):
         await_dry_run(api, CONFIGMAPS, named("xc"), 201)
         for name in ("xa", "xb"):
             send(api, name)
         for path in (POLICIES, BINDINGS):
             table(api, f"{path}/{api.ns}")
-        api.delete(CONFIGMAPS, record=False)
+        api.delete(f"{accounts}?labelSelector=use", record=False)
         await_dry_run(api, CONFIGMAPS, named("xc"), 422)
         send(api, "xc")
 
