@@ -1,6 +1,9 @@
 """Short seeded runs of `python -m tests.fuzz`."""
 
+import os
+
 import pytest
+from hypothesis import HealthCheck, given, settings, strategies
 
 from tests.fuzz import trials
 from tests.fuzz.answers import try_answers
@@ -14,6 +17,19 @@ def test_a_parser_refuses_or_accepts_cleanly(name):
     tally = trials.try_parser(PARSERS[name], seed=1, count=1000)
     assert tally.faults == {}
     assert tally.accepted > 5
+
+
+@pytest.mark.parametrize("name", PARSERS)
+@settings(
+    max_examples=int(os.environ.get("FUZZ_EXAMPLES", 50)),
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+@given(strategies.randoms(use_true_random=False))
+def test_a_parser_withstands_the_damage_that_hypothesis_chooses(name, random):
+    assert trials.try_parser(PARSERS[name], random, count=1).faults == {}
 
 
 def test_a_crash_and_a_hang_are_both_caught(monkeypatch):

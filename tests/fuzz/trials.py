@@ -30,7 +30,8 @@ def _hang(*_):
 
 
 def try_parser(parser, seed, count):
-    random, tally = Random(seed), Tally(count)
+    """`seed` may also be a Random."""
+    random, tally = seed if isinstance(seed, Random) else Random(seed), Tally(count)
     former = signal.signal(signal.SIGVTALRM, _hang)
     for _ in range(count):
         given = parser.make(random)

@@ -3,7 +3,7 @@
 import pytest
 import websocket
 
-from tests.cases._machinery import config_map
+from tests.cases._machinery import accept_as, config_map
 from tests.cases._objects import CRDS, PODS, container, named, pod, temporary
 from tests.support.api import PATCH_TYPES
 from tests.transport.peers import MIB, Http1, Http2, flood, read_to_end, until
@@ -141,6 +141,48 @@ def test_a_small_custom_object_cannot_ask_for_much_work(product, schema, spec, c
             answer = api.post(things, thing)
     until(lambda: api.get(defined).code == 404)
     assert (answer.code, words in answer.json["message"]) == (code, True), answer.raw[-500:]
+
+
+def test_a_small_role_cannot_name_billions_of_rights(product):
+    api, rbac = product.api, "/apis/rbac.authorization.k8s.io/v1/namespaces/{ns}"
+    group = "rbac.authorization.k8s.io"
+    rule = {"apiGroups": [group], "resources": ["roles"], "verbs": ["create"]}
+    api.post(f"{rbac}/roles", named("maker", rules=[rule]))
+    subjects, role = [{"kind": "User", "name": "alice"}], {"kind": "Role", "name": "maker"}
+    api.post(f"{rbac}/rolebindings", named("maker", subjects=subjects, roleRef=role))
+    many = [f"a{number}" for number in range(1000)]
+    wide = dict.fromkeys(("apiGroups", "resources", "resourceNames", "verbs"), many)
+    with product.unharmed(32):
+        answer = api.post(f"{rbac}/roles", named("wide", rules=[wide]), user="alice")
+    assert (answer.code, "more than 20000 rights" in answer.json["message"]) == (403, True)
+
+
+def test_evictions_stop_while_too_many_are_unconfirmed(product):
+    api, budgets = product.api, "/apis/policy/v1/namespaces/{ns}/poddisruptionbudgets"
+    api.post(PODS, pod("a"))
+    ready = {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}
+    api.patch(f"{PODS}/a/status", "merge", {"status": ready})
+    api.post(budgets, named("all", spec={"selector": {}, "maxUnavailable": 1}))
+    unconfirmed = {f"p{number}": "2020-01-01T00:00:00Z" for number in range(2001)}
+    status = {"observedGeneration": 1, "disruptionsAllowed": 1, "disruptedPods": unconfirmed}
+    api.patch(f"{budgets}/all/status", "merge", {"status": status})
+    with product.unharmed(32):
+        answer = api.post(f"{PODS}/a/eviction", named("a", apiVersion="policy/v1", kind="Eviction"))
+    assert (answer.code, "too many evictions" in answer.json["message"]) == (403, True)
+
+
+def test_a_column_whose_results_multiply_is_left_empty(product):
+    api, things = product.api, "/apis/limits.example/v1/things"
+    crd = definition({"x-kubernetes-preserve-unknown-fields": True})
+    column = {"name": "A", "type": "integer", "jsonPath": ".spec" + "[0,0,0,0,0,0,0,0]" * 12}
+    crd["spec"]["versions"][0]["additionalPrinterColumns"] = [column]
+    thing = named("a", apiVersion="limits.example/v1", kind="Thing", spec=[[[[[[[[[[[[1]]]]]]]]]]]])
+    with temporary(api, CRDS, crd) as defined:
+        until(lambda: api.post(things, thing).code == 201)
+        with product.unharmed(32):
+            table = api.get(things, headers=accept_as("Table")).json
+    until(lambda: api.get(defined).code == 404)
+    assert table["rows"][0]["cells"] == ["a", None]
 
 
 def test_what_is_just_within_the_limits_is_taken_and_listed(product):
