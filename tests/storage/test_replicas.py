@@ -1,12 +1,14 @@
 """Two whole servers on one etcd: what they must share, and what only one of them may do."""
 
 import re
+import time
 from concurrent.futures import ThreadPoolExecutor
 from ipaddress import ip_network
 
 import pytest
 
 from pinnace.server.options.cluster import CONTROLLERS
+from pinnace.storage.etcd.client import WRITE_SECONDS
 from tests.cases import _machinery as machinery
 from tests.cases import _objects as make
 from tests.cases.crd_serving import convert_address, webhook
@@ -163,3 +165,19 @@ def test_the_kubernetes_endpoints_follow_replicas_as_they_come_and_go(servers):
     with replica(4, servers[0]):
         eventually(lambda: listed(1, 2, 4))
     eventually(lambda: listed(1, 2))  # it was killed, so its lease has to run out
+
+
+def test_a_recount_leaves_a_charge_that_another_replicas_write_may_yet_use():
+    counted = "count/roles.rbac.authorization.k8s.io"
+    with cluster.start("pinnace-etcd", ["--controllers=resourcequota"]) as server:
+        api, quota = Api(server, "recount"), f"{make.CORE}/resourcequotas/a"
+
+        def used():
+            return api.get(quota).json["status"].get("used", {}).get(counted)
+
+        api.post(f"{make.CORE}/resourcequotas", make.named("a", spec={"hard": {counted: "1"}}))
+        api.until("it is counted", lambda: used() == "0")
+        charged_at = time.monotonic()
+        api.patch(f"{quota}/status", "merge", {"status": {"used": {counted: "1"}}})
+        api.until("the unused charge is given back", lambda: used() == "0", seconds=60)
+        assert time.monotonic() - charged_at > WRITE_SECONDS

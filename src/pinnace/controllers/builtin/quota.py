@@ -15,10 +15,11 @@ from pinnace.registry.registry import Registry
 from pinnace.storage.record import Record
 from pinnace.storage.selection import Selection
 
+_SOON_SECONDS = 0.2
 # Admission charges a quota before it stores the object, and a recount in between would give that
 # charge back. This server's own charges are known. For the sake of another replica's, usage is
-# lowered only once the quota has been left alone for this long.
-_QUIET_SECONDS = 0.2
+# lowered only once the quota has been left alone for longer than etcd gives a write.
+_SHARED_QUIET_SECONDS = 10
 _RECOUNT_SECONDS = 300  # a Pod past its grace period stops counting with no change to tell of it
 
 
@@ -28,6 +29,7 @@ class QuotaCounter(Controller[tuple[str, str]]):
     def __init__(self, registry: Registry) -> None:
         super().__init__(registry)
         self._changed_at: dict[str, dict[str, float]] = {}  # of each quota, by namespace and name
+        self._quiet = _SHARED_QUIET_SECONDS if registry.store.backend.shared else _SOON_SECONDS
         plugin = cast(Chain, registry.admission).validating.plugins.get("ResourceQuota")
         self._pending = plugin.pending if isinstance(plugin, ResourceQuota) else None
 
@@ -53,7 +55,7 @@ class QuotaCounter(Controller[tuple[str, str]]):
 
     def _recount_soon(self, namespace: str) -> None:
         for name in self._changed_at.get(namespace, ()):
-            self.add_after((namespace, name), _QUIET_SECONDS)
+            self.add_after((namespace, name), _SOON_SECONDS)
 
     async def sync(self, key: tuple[str, str]) -> None:
         await self.registry.store.catch_up()
@@ -63,14 +65,14 @@ class QuotaCounter(Controller[tuple[str, str]]):
             return
         hard, was = quota["spec"].get("hard", {}), amounts(quota["status"].get("used"))
         used = self._usage(quota, hard)
-        if time.monotonic() - self._changed_at[namespace][name] < _QUIET_SECONDS:
+        if (left := self._changed_at[namespace][name] + self._quiet - time.monotonic()) > 0:
             used = {each: max(amount, was.get(each, amount)) for each, amount in used.items()}
-            self.add_after(key, _QUIET_SECONDS)
+            self.add_after(key, left)
         elif self._pending and (pending := self._pending.total(namespace, name)):
             for each in pending.keys() & used.keys() & was.keys():
                 # A write that has just landed is in both, so what is pending never raises usage.
                 used[each] = max(used[each], min(used[each] + pending[each], was[each]))
-            self.add_after(key, _QUIET_SECONDS)
+            self.add_after(key, _SOON_SECONDS)
         self.add_after(key, _RECOUNT_SECONDS)
         if (hard, used) != (quota["status"].get("hard", {}), was):
             status = {"hard": hard, "used": spelt(used)}
