@@ -53,6 +53,11 @@ def duplicate_keys(data: bytes, parsed: Any) -> list[str]:
     return find_duplicates(data)
 
 
+def copy(value: Any) -> Any:
+    """Of a value that has been accepted already. Ten times as quick as `deepcopy`."""
+    return orjson.loads(orjson.dumps(value))
+
+
 def dump(value: Any) -> bytes:
     # orjson's buffer is larger than what it holds, and these bytes may be kept for long.
     return bytes(memoryview(orjson.dumps(value)))

@@ -69,7 +69,7 @@ class DefinitionController:
 
     async def _update_status(self, name: str) -> None:
         if outline := self._definitions.outlines.get(name):
-            trial = json.parse(json.dump(outline))
+            trial = json.copy(outline)
             self._judge(trial)
             legacy = "preserveUnknownFields" in outline["spec"]
             if trial != outline or legacy or condition(outline, "NonStructuralSchema"):

@@ -33,12 +33,12 @@ class View:
     def whole(self, record: Record, obj: Object | None = None) -> bytes:
         """In protobuf if that was asked for, else in JSON. `obj` is the record's, if at hand."""
         if self.how.media == PROTOBUF:
-            message = record.derived(self.form.kind, lambda _: self._encode(record, obj))
+            message = self.message(record, obj)
             return envelope.wrap(self.form.api_version, self.form.kind, message)
         return self._json(record)
 
-    def message(self, record: Record) -> bytes:
-        return record.derived(self.form.kind, self._encode)
+    def message(self, record: Record, obj: Object | None = None) -> bytes:
+        return record.derived(self.form.kind, lambda _: self._encode(record, obj))
 
     def items(self, records: list[Record]) -> bytes:
         """JSON, with commas between."""

@@ -5,8 +5,6 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-import orjson
-
 from pinnace.codec import json
 from pinnace.codec.errors import DecodeError
 from pinnace.meta import errors
@@ -108,7 +106,7 @@ class Edit(Change):
     def produce(self, live: Object | None) -> Object:
         if live is None:
             raise errors.not_found(self.resource, self.call.name)
-        copy = orjson.loads(orjson.dumps(live))
+        copy = json.copy(live)
         self._edit(copy)
         return self._tracked(live, self._addressed(self.form.accept(copy)))
 

@@ -65,7 +65,7 @@ async def rescaled(
             f"Precondition failed: UID in precondition: {asked}, UID in object meta: {uid}",
         )
 
-    obj: Object = json.parse(json.dump(live))
+    obj: Object = json.copy(live)
     *above, name = scaling.replicas_path.split(".")
     holder = obj
     for step in above:

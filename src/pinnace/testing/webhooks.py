@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import orjson
 
+from pinnace.codec import json
 from pinnace.meta.objects import Object
 from pinnace.testing.connection import Connection
 from pinnace.testing.errors import Denied
@@ -140,7 +141,7 @@ def _validate(check: Callable[[Object], object], request: Object) -> Object:
 
 
 def _mutate(change: Callable[[Object], object], request: Object) -> Object:
-    before = orjson.loads(orjson.dumps(request.get("object") or {}))
+    before = json.copy(request.get("object") or {})
     called(change, request)
     after = request.get("object") or {}
     patch = [{"op": "remove", "path": _pointer(key)} for key in before if key not in after]

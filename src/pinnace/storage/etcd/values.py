@@ -33,7 +33,7 @@ def encode(name: str, obj: Object, as_json: bool = False) -> bytes:
             raw = protobuf.encode(facts.type_of(api_version, kind), obj)
             return envelope.wrap(obj["apiVersion"], kind, raw)
     if name == EXTENSIONS[0]:
-        definitions.to_v1beta1(obj := orjson.loads(orjson.dumps(obj)))
+        definitions.to_v1beta1(obj := json.copy(obj))
     sort = orjson.OPT_SORT_KEYS if is_custom(name) else 0
     value = orjson.dumps(obj, option=orjson.OPT_APPEND_NEWLINE | sort)
     for character, escape in _GO_ESCAPES:

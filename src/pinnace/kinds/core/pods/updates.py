@@ -29,7 +29,7 @@ def difference(old: Any, new: Any) -> str:
 
 
 def validate_spec_change(spec: Field, old: Object) -> Iterator[FieldError]:
-    rest = json.parse(json.dump(spec.value))  # ends up with all that is allowed undone
+    rest = json.copy(spec.value)  # ends up with all that is allowed undone
     for kind in ("containers", "initContainers"):
         before = old.get(kind) or ()
         if len(spec[kind]) != len(before):
