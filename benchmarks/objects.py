@@ -99,6 +99,21 @@ def pod(name, node="", shard=0):
     return named("v1", "Pod", name, metadata=metadata, spec=spec)
 
 
+def odd_pod(name):
+    """One that repeats no earlier Pod's containers, variables, mounts, probes or volumes."""
+    odd = pod(name)
+    for container in odd["spec"]["containers"]:
+        container["image"] += f"-{SLOT}"
+        container["volumeMounts"][0]["subPath"] = SLOT
+    web = odd["spec"]["containers"][0]
+    web["args"].append(f"--job={SLOT}")
+    web["env"][0]["value"] = SLOT
+    web["readinessProbe"]["httpGet"]["path"] += f"/{SLOT}"
+    web["livenessProbe"]["httpGet"]["path"] += f"/{SLOT}"
+    odd["spec"]["volumes"][0]["configMap"]["name"] += f"-{SLOT}"
+    return odd
+
+
 def pod_status():
     """What a kubelet patches in."""
     since = "2025-01-01T00:00:00Z"

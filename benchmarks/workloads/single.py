@@ -167,6 +167,7 @@ def audit_flags(folder):
 
 
 _MAP, _POD = objects.config_map(f"map-{SLOT}"), objects.pod(f"web-{SLOT}")
+_ODD = objects.odd_pod(f"web-{SLOT}")
 
 READS = [
     workload("lease-get", "Lease get", lease_get),
@@ -192,5 +193,7 @@ WRITES = [
     workload("deployment-apply", "Deployment apply", deployment_apply),
     workload("pod-create", "Pod create", create, "pods", _POD),
     workload("pod-create-protobuf", "Pod create, protobuf", create, "pods", _POD, PROTOBUF),
+    workload("pod-create-odd", "Pod create, each unlike the rest", create, "pods", _ODD),
+    workload("pod-create-odd-protobuf", "The same, protobuf", create, "pods", _ODD, PROTOBUF),
 ]  # fmt: skip
 ROLES = [workload("lease-get-roles", "Lease get, among 2,000 bindings", among_many_roles)]

@@ -14,14 +14,17 @@ For a struct with `Name string` and `Port *int32 (omitempty)`, the generated fun
             if "name" not in v: n += 1
         if not n: return o
         if "port" in v and (x := v["port"]) is not None: ...
-        if not NAMES.issuperset(v): u.append(v)
+        if u is not None and not NAMES.issuperset(v): u.append(v)
         return o
 
 It only notices that something is wrong or unknown. `diagnosis` then works out what and where.
+`u` is None for `settled`, which has no use for unknown fields.
 """
 
 from collections.abc import Callable
 from typing import Any
+
+import orjson
 
 from pinnace.codec import json, scalars
 from pinnace.codec.errors import DecodeError
@@ -31,6 +34,7 @@ from pinnace.codec.generate import (
     indent,
     items_of,
     keeps_empty_lists,
+    recurs,
 )
 from pinnace.codec.scalars import INT32, INT64, WrongType
 from pinnace.meta.objects import Object
@@ -52,16 +56,26 @@ def canonical(of: Type, value: Any, unknown: list[str] | None = None) -> Object:
     Appends the paths of the unknown fields that it drops. Raises DecodeError.
     """
     with_unknown: list[Object] = []
+    copy = _copied(of, value, with_unknown)
+    if with_unknown and unknown is not None:
+        from pinnace.codec.diagnosis import unknown_fields
+
+        unknown += unknown_fields(of, value)
+    return copy
+
+
+def settled(of: Type, obj: Object) -> Object:
+    """As `canonical`, but the parts of a pod's spec are shared with others: never change them."""
+    return _copied(of, obj, None)
+
+
+def _copied(of: Type, value: Any, with_unknown: list[Object] | None) -> Object:
     try:
         copy: Object = _FUNCTIONS[of](value, with_unknown)
     except (WrongType, DecodeError):
         from pinnace.codec.diagnosis import first_fault
 
         raise DecodeError(first_fault(of, value)) from None
-    if with_unknown and unknown is not None:
-        from pinnace.codec.diagnosis import unknown_fields
-
-        unknown += unknown_fields(of, value)
     return copy
 
 
@@ -117,18 +131,27 @@ def _copy_item(of: Type, x: str) -> Lines:
     return _copy(of, x)
 
 
+def _copy_member(owner: Type, member: Member) -> Lines:
+    copy = _copy(member.type, "x")
+    if not recurs(owner, member):
+        return copy
+    notes = _FUNCTIONS.notes(owner, member)
+    known = f"if u is None and (y := {notes}.get(text := dumps(x))) is not None: x = y"
+    return [known, "else:", *indent([*copy, f"if u is None: {notes}.offer(text, x)"])]
+
+
 def _write_required(owner: Type, member: Member) -> Lines:
     of, name = member.type, repr(member.name)
     value = "x or None" if of.shape is Shape.LIST and not keeps_empty_lists(owner) else "x"
     return [
         f"if (x := v.get({name})) is not None:",
-        *indent([*_copy(of, "x"), f"o[{name}] = {value}"]),
+        *indent([*_copy_member(owner, member), f"o[{name}] = {value}"]),
         "else:",
         *indent([f"o[{name}] = {unset(member)!r}", f"if {name} not in v: n += 1"]),
     ]
 
 
-def _write_optional(member: Member, may_be_last: bool) -> Lines:
+def _write_optional(owner: Type, member: Member, may_be_last: bool) -> Lines:
     of, name = member.type, repr(member.name)
     store = f"o[{name}] = x"
     if member.pointer and of.shape in (Shape.TIME, Shape.MICRO_TIME, Shape.ANY):
@@ -138,7 +161,7 @@ def _write_optional(member: Member, may_be_last: bool) -> Lines:
     count = ["if n == 1: return o", "n -= 1"] if may_be_last else ["n -= 1"]
     # `in` is quicker than `get` to find that a key is absent, as most of these are.
     found = f"if {name} in v and (x := v[{name}]) is not None:"
-    return [found, *indent([*_copy(of, "x"), store, *count])]
+    return [found, *indent([*_copy_member(owner, member), store, *count])]
 
 
 def _write_choice(of: Type) -> Lines:
@@ -168,15 +191,16 @@ def _write(of: Type) -> Lines:
             if not required:
                 lines.append("if not n: return o")
         else:
-            lines += _write_optional(member, may_be_last=not required)
+            lines += _write_optional(of, member, may_be_last=not required)
     names = _FUNCTIONS.constant(f"{_FUNCTIONS.name(of)}_NAMES", lambda: frozenset(of.members))
-    return [*lines, f"if not {names}.issuperset(v): u.append(v)", "return o"]
+    return [*lines, f"if u is not None and not {names}.issuperset(v): u.append(v)", "return o"]
 
 
 _FUNCTIONS = Functions(
     "v, u",
     _write,
     null=_null,
+    dumps=orjson.dumps,
     WrongType=WrongType,
     **{shape.name: function for shape, function in SCALARS.items()},
 )

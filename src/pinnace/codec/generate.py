@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from pinnace.codec import wire
+from pinnace.meta.notes import Notes
 from pinnace.schema.model import Member, Shape, Type
 
 Lines = list[str]
@@ -24,6 +25,11 @@ _NEVER_PROTOBUF = (
     "io.k8s.api.authorization",
     "io.k8s.api.apidiscovery",
 )
+_POD_PARTS = tuple(
+    f"io.k8s.api.core.v1.{name}" for name in ("PodSpec", "Container", "Volume", "VolumeSource")
+)
+# Each Pod's token volume has a name of its own, and these hold that name.
+_OWN_TO_A_POD = ("containers", "initContainers", "volumes", "volumeMounts")
 
 
 class Functions(dict[Type, Callable[..., Any]]):
@@ -53,6 +59,10 @@ class Functions(dict[Type, Callable[..., Any]]):
         name = of.name.replace(".", "_").replace("-", "_")
         return self.constant(name, lambda: lambda *arguments: self[of](*arguments))
 
+    def notes(self, owner: Type, member: Member) -> str:
+        """What generated source calls the notes on this member's values."""
+        return self.constant(f"{self.name(owner)}_{member.name}_NOTES", Notes)
+
     def constant(self, name: str, make: Callable[[], Any]) -> str:
         """Gives generated source a value by this name."""
         if name not in self._globals:
@@ -71,6 +81,12 @@ def items_of(of: Type) -> Type:
 
 def keeps_empty_lists(owner: Type) -> bool:
     return owner.name.startswith(_NEVER_PROTOBUF) or owner.name.endswith("List")
+
+
+def recurs(owner: Type, member: Member) -> bool:
+    """Whether its value is likely to come again, and is large enough to keep notes on."""
+    is_composite = member.type.shape in (Shape.STRUCT, Shape.LIST, Shape.MAP)
+    return is_composite and owner.name in _POD_PARTS and member.name not in ("", *_OWN_TO_A_POD)
 
 
 def numbered(of: Type) -> list[Member]:

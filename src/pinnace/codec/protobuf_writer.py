@@ -12,7 +12,16 @@ from typing import Any
 import orjson
 
 from pinnace.codec import scalars, wire
-from pinnace.codec.generate import WIRE_TYPES, Functions, Lines, box_of, indent, items_of, numbered
+from pinnace.codec.generate import (
+    WIRE_TYPES,
+    Functions,
+    Lines,
+    box_of,
+    indent,
+    items_of,
+    numbered,
+    recurs,
+)
 from pinnace.schema.model import Member, Shape, Type
 from pinnace.schema.zero import zero_value
 
@@ -120,18 +129,25 @@ def _fields(member: Member) -> Lines:
     return _field(number, of)
 
 
-def _write_member(member: Member) -> Lines:
+def _noted(owner: Type, member: Member) -> Lines:
+    notes = WRITERS.notes(owner, member)
+    anew = ["outer, o = o, []", *_fields(member), f"o, y = outer, {notes}.offer(text, ''.join(o))"]
+    return [f"if (y := {notes}.get(text := dumps(x))) is None:", *indent(anew), "o.append(y)"]
+
+
+def _write_member(owner: Type, member: Member) -> Lines:
     of = member.type
+    fields = _noted(owner, member) if recurs(owner, member) else _fields(member)
     if not member.name:
-        return ["x = v", *_fields(member)]
+        return ["x = v", *fields]
     name = repr(member.name)
     if member.pointer or of.shape in (Shape.LIST, Shape.MAP, Shape.BYTES):
-        return [f"if {name} in v and (x := v[{name}]) is not None:", *indent(_fields(member))]
+        return [f"if {name} in v and (x := v[{name}]) is not None:", *indent(fields)]
     # Go writes every field that is not a pointer, even an empty one.
     if of.name:
-        return [f"x = v.get({name})", f"if x is None: x = {zero_value(of)!r}", *_fields(member)]
+        return [f"x = v.get({name})", f"if x is None: x = {zero_value(of)!r}", *fields]
     empty = f"else: o.append({_tag(member.number, of) + chr(0)!r})"
-    return [f"if {name} in v and (x := v[{name}]):", *indent(_fields(member)), empty]
+    return [f"if {name} in v and (x := v[{name}]):", *indent(fields), empty]
 
 
 def _write_choice(of: Type) -> Lines:
@@ -147,7 +163,7 @@ def _write_choice(of: Type) -> Lines:
 
 def _write(of: Type) -> Lines:
     if of.shape is Shape.STRUCT:
-        lines = [line for member in numbered(of) for line in _write_member(member)]
+        lines = [line for member in numbered(of) for line in _write_member(of, member)]
     elif of.shape is Shape.LIST:
         lines = ["x = v", *_fields(of.fields[0])]
     else:
@@ -159,5 +175,6 @@ WRITERS = Functions(
     "v",
     _write,
     varint=_varint,
+    dumps=orjson.dumps,
     **{shape.name: function for shape, function in _SCALARS.items()},
 )

@@ -118,6 +118,9 @@ class CustomStrategy(Strategy):
         """A null that an apply states or leaves behind is kept, for validation to refuse."""
         return self._pruned(Pruner(keep_nulls=True), value, unknown)
 
+    def settle(self, obj: Object) -> Object:
+        return self.conform(obj)
+
     def _pruned(self, pruner: Pruner, value: Any, unknown: list[str] | None) -> Object:
         obj: Object = pruner.prune(self._root, value)
         obj.setdefault("metadata", {})

@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import orjson
 
-from pinnace.codec import envelope, protobuf
+from pinnace.codec import envelope
 from pinnace.endpoints.exchange import Exchange
 from pinnace.endpoints.negotiation import METADATA, PROTOBUF, TABLE, Representation
 from pinnace.meta import clock, errors
@@ -38,7 +38,7 @@ class View:
         return self._json(record)
 
     def message(self, record: Record, obj: Object | None = None) -> bytes:
-        return record.derived(self.form.kind, lambda _: self._encode(record, obj))
+        return self.form.message(record, obj)
 
     def items(self, records: list[Record]) -> bytes:
         """JSON, with commas between."""
@@ -59,9 +59,6 @@ class View:
     def _json(self, record: Record) -> bytes:
         return record.data
 
-    def _encode(self, record: Record, obj: Object | None = None) -> bytes:
-        return protobuf.encode(self.form.type, obj or record.load())
-
 
 class MetadataView(View):
     def __init__(self, how: Representation) -> None:
@@ -75,9 +72,10 @@ class MetadataView(View):
     def _json(self, record: Record) -> bytes:
         return b"".join(self.pieces(record))
 
-    def _encode(self, record: Record, obj: Object | None = None) -> bytes:
-        metadata = orjson.loads(self.pieces(record, obj)[1])
-        return protobuf.encode(self.form.type, {"metadata": metadata})
+    def message(self, record: Record, obj: Object | None = None) -> bytes:
+        if not (obj or self.form.has_message(record)):
+            obj = {"metadata": orjson.loads(self.pieces(record)[1])}
+        return self.form.message(record, obj)
 
 
 def _metadata_of(record: Record, obj: Object | None) -> memoryview:

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from orjson import dumps
+
 from pinnace.patch.fieldset import LEAF, FieldSet, in_order, union
 from pinnace.patch.layout import Fields, Items, Layout
 
@@ -22,10 +24,12 @@ def every_field(layout: Layout | None, value: Any) -> FieldSet:
                 node[element] = every_field(child, value[name])
         return node
     if type(value) is list and type(layout) is Items and value:
+        if known := layout.wholes.get(text := dumps(value)):
+            return known
         node, items = {".": LEAF}, layout.index(value)
         for element in sorted(items):
             node[element] = every_field(layout.item, items[element])
-        return node
+        return layout.wholes.offer(text, node)
     return LEAF
 
 

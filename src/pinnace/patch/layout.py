@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any
 from weakref import WeakKeyDictionary
 
+from pinnace.meta.notes import Notes
 from pinnace.patch.fieldset import LEAF, FieldSet, element_json
-from pinnace.patch.memory import remember
 from pinnace.schema.model import Member, Shape, Type
 
 
@@ -48,7 +48,7 @@ class Outline:
         self.with_self: FieldSet = {".": LEAF, **self.members}
 
 
-class Outlines(dict[tuple[str, ...], Outline]):
+class Outlines(Notes[tuple[str, ...], Outline]):
     """By the names of the members, since the same few combinations keep coming."""
 
     __slots__ = ("_children",)
@@ -58,7 +58,7 @@ class Outlines(dict[tuple[str, ...], Outline]):
 
     def __missing__(self, names: tuple[str, ...]) -> Outline:
         size = len("".join(names)) + 16 * len(names)  # a member takes room, however short its name
-        return remember(self, names, Outline(self._children, names), size)
+        return self.keep(names, Outline(self._children, names), size)
 
 
 class Fields:
@@ -74,7 +74,7 @@ class Fields:
 class Items:
     """A keyed list or a set, whose items are owned one by one."""
 
-    __slots__ = ("_elements", "_keys", "_sole_key", "item")
+    __slots__ = ("_elements", "_keys", "_sole_key", "item", "wholes")
 
     def __init__(self, keys: tuple[str, ...], item: Type | None) -> None:
         members = item.members if item else {}
@@ -83,7 +83,8 @@ class Items:
             for key in sorted(keys)
         ]
         self._sole_key = keys[0] if len(keys) == 1 else None
-        self._elements: dict[str, str] = {}  # by the text of the sole key
+        self._elements: Notes[str, str] = Notes()  # by the text of the sole key
+        self.wholes: Notes[bytes, FieldSet] = Notes()  # every field of a list, by its JSON
         self.item = layout_of(item) if item else None
 
     def element(self, item: Any) -> str:
@@ -92,7 +93,7 @@ class Items:
         if type(name) is not str:
             return self._spelled(item)
         known = self._elements
-        return known.get(name) or remember(known, name, self._spelled(item), len(name))
+        return known.get(name) or known.keep(name, self._spelled(item), len(name))
 
     def _spelled(self, item: Any) -> str:
         if not self._keys:

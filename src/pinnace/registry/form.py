@@ -4,12 +4,14 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
-from pinnace.codec.canonical import canonical
+from pinnace.codec import protobuf
+from pinnace.codec.canonical import canonical, settled
 from pinnace.codec.errors import DecodeError
 from pinnace.meta.objects import Object, split_api_version
 from pinnace.registry.columns import CREATED_AT, NAME, Column
 from pinnace.schema import facts
 from pinnace.schema.model import Type
+from pinnace.storage.record import Record
 
 
 class Form:
@@ -37,8 +39,19 @@ class Form:
         """A canonical copy, less unknown fields, whose paths are noted. Raises DecodeError."""
         return canonical(self.type, value, unknown)
 
+    def settle(self, obj: Object) -> Object:
+        """As `conform`, of an object about to be stored: only its metadata may change after."""
+        return settled(self.type, obj)
+
     def default(self, obj: Object) -> None:
         """Fills in what a canonical object leaves out."""
+
+    def message(self, record: Record, obj: Object | None = None) -> bytes:
+        """A record of this kind as protobuf. `obj` is the record's, if it is at hand."""
+        return record.derived(self.kind, lambda _: protobuf.encode(self.type, obj or record.load()))
+
+    def has_message(self, record: Record) -> bool:
+        return record.memo is not None and self.kind in record.memo
 
     def row_conditions(self, obj: Object) -> list[Object]:
         """The conditions of the object's row in a Table."""

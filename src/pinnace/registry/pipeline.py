@@ -100,7 +100,7 @@ def _prepared(attempt: Attempt, facet: Facet) -> Object:
         strategy.prepare(obj, None)
         if strategy.generation_follows:
             obj["metadata"]["generation"] = 1
-        return strategy.conform(obj)
+        return strategy.settle(obj)
     was = old["metadata"]
     carry(obj["metadata"], was, "generation")
     facet.prepare(obj, old)
@@ -112,7 +112,7 @@ def _prepared(attempt: Attempt, facet: Facet) -> Object:
         meta["deletionTimestamp"] = was["deletionTimestamp"]
     if "deletionGracePeriodSeconds" in was:
         meta.setdefault("deletionGracePeriodSeconds", was["deletionGracePeriodSeconds"])
-    obj = strategy.conform(obj)
+    obj = strategy.settle(obj)
     if meta.get("generation") == was.get("generation") and any(
         obj.get(name) != old.get(name) for name in strategy.generation_follows
     ):
@@ -145,6 +145,8 @@ async def store(call: Call, resource: Resource, obj: Object, expected: Record | 
     strategy, collection = resource.strategy, resource.collection
     stored = await strategy.store_form(obj)
     fields = strategy.fields_of(stored)
+    # Whoever had it in protobuf will want it so again, and it is cheaper to encode while parsed.
+    in_protobuf = expected and stored is obj and strategy.has_message(expected)
     if call.dry_run:
         await resource.registry.store.catch_up()
         if collection.get(call.key(resource.namespaced)) is not expected:
@@ -161,6 +163,8 @@ async def store(call: Call, resource: Resource, obj: Object, expected: Record | 
                 raise errors.unexplained(str(error)) from None
             return await store(call, resource, obj, expected)
         call.step("Object stored in database")
+        if in_protobuf:
+            strategy.message(record, obj)
     call.written = record, stored
     return (await strategy.present((record,)))[0]
 

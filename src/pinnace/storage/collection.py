@@ -268,6 +268,7 @@ class Collection:
         growth = 0 if deleted else len(record.data)
         if old is not None:
             growth -= len(old.data)
+            store.cache.demote(old)
             if old.expires is not None:
                 self._deadlines.remove((old.expires, key))
         if record.expires is not None:

@@ -123,6 +123,11 @@ class DerivedCache:
         while self.size > self.limit:
             self.forget(next(iter(charges)))
 
+    def demote(self, record: Record) -> None:
+        """The record has been replaced, so its values go before any others."""
+        if record in self._charges:
+            self._charges.move_to_end(record, last=False)
+
     def forget(self, record: Record) -> None:
         self.size -= self._charges.pop(record, 0)
         record.memo = None

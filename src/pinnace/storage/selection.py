@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import lru_cache
 from operator import attrgetter
 from typing import NamedTuple
@@ -64,15 +64,18 @@ class Selection:
         wanted = self.fields.exactly("metadata.name")
         return self.namespace in ("", namespace) and wanted in (None, name)
 
-    def anchor(self) -> tuple[Attribute, str] | None:
-        """The most telling value that every match has: what an index can look up."""
+    def anchor(self) -> tuple[Attribute, Collection[str]] | None:
+        """The most telling attribute, and the values that a match may have there, for an index."""
         for path in ("metadata.name", "spec.nodeName"):
             if (value := self.fields.exactly(path)) is not None:
-                return _field(path), value
-        for key, operator, values in self.labels.requirements:
-            if operator in ("=", "==", "in") and len(values) == 1:
-                return _label(key), next(iter(values))
-        return next(((attribute, value) for attribute, equal, value in self._terms if equal), None)
+                return _field(path), (value,)
+        choices: list[tuple[Attribute, Collection[str]]] = [
+            (_label(key), values)
+            for key, operator, values in self.labels.requirements
+            if operator in ("=", "==", "in")
+        ]
+        choices += [(attribute, (value,)) for attribute, equal, value in self._terms if equal]
+        return min(choices, key=lambda choice: len(choice[1]), default=None)
 
 
 EVERYTHING = Selection()

@@ -114,19 +114,21 @@ class Table:
         span = _between(self._keys, low, high)
         if anchor is None or span < _WORTH_INDEXING:
             return None
-        attribute, value = anchor
+        attribute, values = anchor
         index = self._indexes.get(attribute)
         if index is None:
             if len(self._indexes) == _MOST_INDEXES or span * 8 < len(self.records):
                 return None
             index = self._indexes[attribute] = _Index(attribute, self.records.values())
         index.used = monotonic()
-        keys = index.keys.get(value, set())
+        groups = [index.keys[value] for value in values if value in index.keys]
+        count = sum(map(len, groups))
         # A scan stops as soon as its page is full, which is soon where matches are many.
-        scanned = min(span, limit * len(self.records) // len(keys)) if limit and keys else span
-        if (len(keys) + (len(past.was) if past else 0)) * 2 > scanned:
+        scanned = min(span, limit * len(self.records) // count) if limit and count else span
+        if (count + (len(past.was) if past else 0)) * 2 > scanned:
             return None
-        return sorted(key for key in (keys | past.was.keys() if past else keys) if low < key < high)
+        keys = set(past.was if past else ()).union(*groups)
+        return sorted([key for key in keys if low < key < high])
 
 
 def bounds(namespace: str, after: str | None) -> tuple[str, str]:

@@ -147,7 +147,8 @@ class Watchers:
         return len(self._places)
 
     def add(self, watch: Watch) -> None:
-        attribute, value = watch.selection.anchor() or (_nothing, "")
+        anchor = watch.selection.anchor()
+        attribute, (value,) = anchor if anchor and len(anchor[1]) == 1 else (_nothing, ("",))
         place = (watch.selection.namespace, value)
         self._places[watch] = attribute, place
         self.filed.setdefault(attribute, {}).setdefault(place, set()).add(watch)

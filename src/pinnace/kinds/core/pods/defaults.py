@@ -43,6 +43,8 @@ _LONGEST_IMAGE = 1024  # more than the longest valid reference, so that matching
 @lru_cache(maxsize=1024)
 def _is_latest(image: str) -> bool:
     """By its tag, or for want of a tag and a digest. A reference that is malformed is not."""
+    if "latest" not in image and ":" in image.rpartition("/")[2]:
+        return False  # another tag, or a digest, whether well-formed or not
     parts = re.fullmatch(_IMAGE, image, re.ASCII)
     if not parts or re.fullmatch("[a-f0-9]{64}", image):
         return False

@@ -7,6 +7,7 @@ from pinnace.kinds.core.pods.rules import Rule, where_set
 from pinnace.meta import names
 from pinnace.meta.checks import named, required_name
 from pinnace.meta.fields import Errors, Field, FieldError
+from pinnace.meta.notes import noted
 
 _NAME_RULE = (
     "a valid environment variable name must consist only of printable ASCII characters other "
@@ -33,6 +34,7 @@ _SOURCES: dict[str, Rule] = {
 }
 
 
+@noted
 def validate_env(env: Field) -> Iterator[FieldError]:
     for index, variable in enumerate(env.value):
         name = variable["name"]

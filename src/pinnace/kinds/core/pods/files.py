@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pinnace.kinds.core.pods.downward import IN_FILES, validate_field_ref, validate_resource_ref
 from pinnace.kinds.core.pods.rules import descending_path
 from pinnace.meta.fields import Errors, Field, FieldError
+from pinnace.meta.notes import noted
 
 _OF_FILES = ("secret", "configMap", "downwardAPI")
 _PROJECTIONS = (*_OF_FILES, "serviceAccountToken", "clusterTrustBundle", "podCertificate")
@@ -66,6 +67,7 @@ def validate_downward_volume(source: Field) -> Iterator[FieldError]:
         yield from _downward_file(source.holding(item))
 
 
+@noted
 def validate_projected_volume(volume: Field) -> Iterator[FieldError]:
     yield from _mode(volume, "defaultMode")
     paths: set[str] = set()

@@ -7,6 +7,7 @@ from pinnace.meta import names
 from pinnace.meta.addresses import PROTOCOLS, legacy_ip
 from pinnace.meta.checks import between, named
 from pinnace.meta.fields import Field, FieldError
+from pinnace.meta.notes import noted
 from pinnace.meta.text import byte_length
 
 _UNDERSCORED = "_?[a-z0-9]([-_a-z0-9]*[a-z0-9])?"
@@ -19,6 +20,7 @@ _search_domain = names.pattern_rule(
 )
 
 
+@noted
 def validate_ports(ports: Field) -> Iterator[FieldError]:
     seen = set()
     for index, port in enumerate(ports.value):

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pinnace.kinds.rules import required_choice
 from pinnace.meta import names
 from pinnace.meta.fields import Errors, Field, FieldError
+from pinnace.meta.notes import noted
 from pinnace.meta.objects import Object
 
 _EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
@@ -20,6 +21,7 @@ def identity(toleration: Object) -> tuple[str | None, ...]:
     return tuple(map(toleration.get, ("key", "operator", "value", "effect")))
 
 
+@noted
 def validate_tolerations(tolerations: Field) -> Iterator[FieldError]:
     for index, toleration in enumerate(tolerations.value or ()):
         operator, effect = toleration.get("operator", ""), toleration.get("effect", "")
