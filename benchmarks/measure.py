@@ -48,17 +48,22 @@ def workload(name, title, generator, *arguments, flags=None):
     return Workload(name, title, lambda bench: manager(bench, *arguments), flags)
 
 
-def cpu_seconds(process):
+def _family(process):
+    """The ids of a process and its children: pinnace has one that writes to the disk."""
     if process is None:
-        return 0.0
-    return time.clock_gettime(~process.pid << 3 | 2)  # clock_getcpuclockid(3): finer than /proc
+        return []
+    children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text()
+    return [process.pid, *map(int, children.split())]
+
+
+def cpu_seconds(process):
+    # These are the clocks of clock_getcpuclockid(3), which are finer than /proc.
+    return sum(time.clock_gettime(~pid << 3 | 2) for pid in _family(process))
 
 
 def memory(process, field="VmRSS"):
-    if process is None:
-        return 0
-    lines = Path(f"/proc/{process.pid}/status").read_text().splitlines()
-    return next(int(line.split()[1]) * 1024 for line in lines if line.startswith(field))
+    lines = "".join(Path(f"/proc/{pid}/status").read_text() for pid in _family(process)).split("\n")
+    return sum(int(line.split()[1]) * 1024 for line in lines if line.startswith(field))
 
 
 def p99(latencies):

@@ -3,7 +3,9 @@
 import contextlib
 import gzip
 import json
+import os
 import shutil
+import signal
 import sqlite3
 import subprocess
 import sys
@@ -117,6 +119,73 @@ def test_an_io_error_stops_writes_and_readiness_but_loses_nothing(server, tmp_pa
     server.restart()
     assert values(server) in ({"a": "old"}, {"a": "old", "unsure": ""})
     create(server, MAPS, config_map("refused"))
+
+
+def writer_of(server):
+    pid = server.processes["server"].pid
+    return int(Path(f"/proc/{pid}/task/{pid}/children").read_text())
+
+
+def has_ended(pid):
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] == "Z"
+    return True
+
+
+def test_more_than_the_writer_can_take_holds_up_no_read(server, tmp_path):
+    maps = [config_map(f"m{number}", str(number) * 900_000) for number in range(8)]
+    with ThreadPoolExecutor(8) as pool:
+        with disk(tmp_path, "stalled"):
+            waits = [pool.submit(create, server, MAPS, each) for each in maps]
+            for _ in range(10):
+                time.sleep(0.1)
+                assert values(server) == {}
+        assert all(wait.result() for wait in waits)
+    server.restart()
+    assert values(server) == {each["metadata"]["name"]: each["data"]["value"] for each in maps}
+
+
+def test_the_writers_death_stops_writes_and_readiness_but_loses_nothing(server, tmp_path):
+    create(server, MAPS, config_map("a", "old"))
+    with ThreadPoolExecutor(1) as pool, disk(tmp_path, "stalled"):
+        wait = pool.submit(ask, server, "POST", MAPS, config_map("unsure"))
+        time.sleep(0.3)
+        os.kill(writer_of(server), signal.SIGKILL)
+    for code, answer in (wait.result(), ask(server, "POST", MAPS, config_map("refused"))):
+        assert (code, "writer process has ended" in answer["message"]) == (500, True)
+    assert (values(server), status_of(server, "/readyz")) == ({"a": "old"}, 500)
+    server.restart(signal.SIGTERM)
+    assert values(server) in ({"a": "old"}, {"a": "old", "unsure": ""})
+
+
+def test_a_signal_to_both_processes_lets_the_last_write_finish(server, tmp_path):
+    process, writer = server.processes["server"], writer_of(server)
+    with ThreadPoolExecutor(1) as pool:
+        with disk(tmp_path, "stalled"):
+            wait = pool.submit(create, server, MAPS, config_map("last", "new"))
+            time.sleep(0.3)
+            for pid in (writer, process.pid):  # as Ctrl-C and systemd send them
+                os.kill(pid, signal.SIGTERM)
+        wait.result()
+    assert (process.wait(), has_ended(writer)) == (0, True)
+    assert not (server.folder / "data" / "store.db-wal").exists()
+    server.restart()
+    assert values(server) == {"last": "new"}
+
+
+def test_a_new_server_waits_for_a_killed_ones_last_commit(server, tmp_path, monkeypatch):
+    old, writer = server.processes["server"], writer_of(server)
+    monkeypatch.delenv("LD_PRELOAD")  # only the old writer's disk stalls
+    with ThreadPoolExecutor(2) as pool:
+        with disk(tmp_path, "stalled"):
+            pool.submit(ask, server, "POST", MAPS, config_map("late", "new"))
+            time.sleep(1)
+            restarted = pool.submit(server.restart)
+            time.sleep(2)
+            assert (old.poll(), has_ended(writer), restarted.done()) == (-9, False, False)
+        restarted.result()
+    eventually(lambda: has_ended(writer))
+    assert values(server) == {"late": "new"}
 
 
 @on_linux

@@ -1,14 +1,11 @@
-"""The embedded back end: a thread commits whatever has queued, and the loop never waits for it."""
+"""The embedded back end: a second process commits what has queued, and the loop never waits."""
 
 from __future__ import annotations
 
-import asyncio
 import sqlite3
-import threading
-from collections import defaultdict
+from collections import defaultdict, deque
 from functools import lru_cache
 from pathlib import Path
-from queue import SimpleQueue
 
 import orjson
 
@@ -18,35 +15,31 @@ from pinnace.storage.encryption import IDENTITY, Encryption
 from pinnace.storage.errors import StorageError
 from pinnace.storage.record import Record, Strings, shared
 from pinnace.storage.sqlite import database
-from pinnace.storage.sqlite.database import MOST_ROWS, Database, Edit, Row
+from pinnace.storage.sqlite.conduit import Conduit
+from pinnace.storage.sqlite.database import Database
+from pinnace.storage.sqlite.writer import Edit, Row, stored_nothing
 from pinnace.storage.store import Store
-
-_Batch = list[tuple[Write, Record]]
 
 
 class SqliteBackend(Backend):
     def __init__(self, folder: Path, encryption: Encryption | None = None) -> None:
         self._folder = folder
         self.encryption = encryption or Encryption()
-        self._queued: list[Write] = []
-        self._busy = False  # a batch is with the thread, or about to be
-        self._jobs: SimpleQueue[tuple[_Batch, list[Edit]] | None] = SimpleQueue()
+        self._sent: deque[tuple[Write, Record]] = deque()
         self._refusal: str | None = None
         self._full = False
-        self._drained: asyncio.Future[None] | None = None
 
     async def open(self, store: Store) -> None:
         self._store = store
-        self._loop = asyncio.get_running_loop()
-        self._database = Database(self._folder, scrub=bool(self.encryption))
+        self._database = Database(self._folder)
         try:
             with database.explained(self._database.path):
                 self._load()
+                scrub = bool(self.encryption)
+                self._writer = Conduit(self._database, scrub, self._answered, self._lost)
         except BaseException:
             self._database.close()
             raise
-        self._thread = threading.Thread(target=self._write_forever, name="sqlite", daemon=True)
-        self._thread.start()
 
     def _load(self) -> None:
         records: defaultdict[str, list[Record]] = defaultdict(list)
@@ -56,40 +49,20 @@ class SqliteBackend(Backend):
         self._store.begin(self._revision, records)
 
     async def close(self) -> None:
-        if self._busy:
-            self._drained = self._loop.create_future()
-            await self._drained
+        while self._sent:
+            await self._sent[-1][0].finished()
         self._refusal = "the store is closed"
-        self._jobs.put(None)
-        self._thread.join()
+        self._writer.close()
         self._database.close()
 
     def submit(self, write: Write) -> None:
-        self._queued.append(write)
-        if not self._busy:
-            self._busy = True
-            self._loop.call_soon(self._dispatch)  # the rest of this turn's writes come along
-
-    def _dispatch(self) -> None:
-        batch: _Batch = []
-        edits: list[Edit] = []
-        while self._queued and not batch:
-            writes = self._queued[:MOST_ROWS]
-            del self._queued[:MOST_ROWS]
-            for write in writes:
-                try:
-                    record, edit = self._prepare(write)
-                except Exception as error:
-                    write.finish(error)
-                else:
-                    batch.append((write, record))
-                    edits.append(edit)
-        if batch:
-            self._jobs.put((batch, edits))
+        try:
+            record, edit = self._prepare(write)
+        except Exception as error:
+            write.finish(error)
         else:
-            self._busy = False
-            if self._drained is not None and not self._drained.done():
-                self._drained.set_result(None)
+            self._sent.append((write, record))
+            self._writer.send(edit)
 
     def _prepare(self, write: Write) -> tuple[Record, Edit]:
         if self._refusal is not None:
@@ -98,47 +71,44 @@ class SqliteBackend(Backend):
         record = write.record_at(self._revision)
         replaces = None if write.expected is None else write.expected.revision
         if write.draft is None:
-            return record, database.deleting(record.revision, replaces)
+            return record, ((record.revision, None, None, None, None, None), replaces)
         if write.ttl is not None:
             record.expires = clock.now() + write.ttl
-        row = row_of(write.collection.name, record, self.encryption)
-        return record, database.putting(row, replaces)
+        return record, (row_of(write.collection.name, record, self.encryption), replaces)
 
-    def _write_forever(self) -> None:
-        while job := self._jobs.get():
-            try:
-                self._database.commit(job[1])
-            except Exception as error:
-                self._loop.call_soon_threadsafe(self._failed, job[0], error)
-            else:
-                self._loop.call_soon_threadsafe(self._committed, job[0])
-
-    def _committed(self, batch: _Batch) -> None:
-        self._full = False
-        for write, record in batch:
-            write.collection.apply(record, write.draft is None)
-            write.finish(record)
-        self._dispatch()
-
-    def _failed(self, batch: _Batch, error: Exception) -> None:
-        code = getattr(error, "sqlite_errorcode", 0)
-        if code & 0xFF == sqlite3.SQLITE_BUSY:  # the lock comes before any change
-            message = "the write was not stored: another program has locked the store"
-            log.error("Another program has locked the store", path=str(self._database.path))
+    def _answered(self, count: int, code: int, error: str) -> None:
+        path = self._database.path
+        if not code:
+            self._full = False
+            for _ in range(count):
+                write, record = self._sent.popleft()
+                write.collection.apply(record, write.draft is None)
+                write.finish(record)
+        elif not stored_nothing(code):
+            self._stop_writing(error)
         elif code == sqlite3.SQLITE_FULL:
-            # The commit record never reached the log, so we may try again when there is room.
-            message = "the write was not stored: the disk is full"
             if not self._full:
-                log.error("The disk is full, so writes fail", path=str(self._database.path))
+                log.error("The disk is full, so writes fail", path=str(path))
             self._full = True
+            self._fail(count, "the write was not stored: the disk is full")
         else:
-            # The batch may or may not come back after a restart: nothing may be built on either.
-            message = f"storage has stopped writing after an error ({error}): restart the server"
-            self.problem = self._refusal = message
-            log.error("Storage has stopped writing", path=str(self._database.path), err=error)
-        for write, _ in batch:
-            write.finish(StorageError(message))
-        self._dispatch()
+            log.error("Another program has locked the store", path=str(path))
+            self._fail(count, "the write was not stored: another program has locked the store")
+
+    def _lost(self) -> None:
+        if self.problem is None:
+            self._stop_writing("its writer process has ended")
+
+    def _stop_writing(self, error: str) -> None:
+        """What was sent may or may not come back after a restart: nothing may be built on it."""
+        message = f"storage has stopped writing after an error ({error}): restart the server"
+        self.problem = self._refusal = message
+        log.error("Storage has stopped writing", path=str(self._database.path), err=error)
+        self._fail(len(self._sent), message)
+
+    def _fail(self, count: int, message: str) -> None:
+        for _ in range(count):
+            self._sent.popleft()[0].finish(StorageError(message))
 
 
 def row_of(name: str, record: Record, encryption: Encryption) -> Row:

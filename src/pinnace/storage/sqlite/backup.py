@@ -14,7 +14,8 @@ from pinnace.storage.encryption import SEALED
 from pinnace.storage.errors import StorageError
 from pinnace.storage.record import Record
 from pinnace.storage.sqlite import database
-from pinnace.storage.sqlite.database import FILE_NAME, Row
+from pinnace.storage.sqlite.database import FILE_NAME
+from pinnace.storage.sqlite.writer import Row
 
 # More writes a second than a server keeps up. With the age of a backup, it bounds the revisions
 # that clients may have seen since, even if the store that issued them is lost.

@@ -1,30 +1,22 @@
-"""The SQLite file: its format, its lock, and the few statements that touch it."""
+"""The SQLite file: its format, its locks, and how it is made and read."""
 
 from __future__ import annotations
 
 import fcntl
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from functools import cache
-from itertools import chain
 from pathlib import Path
-from zlib import crc32
+from typing import IO
 
 from pinnace.meta import clock
 from pinnace.storage.errors import StorageError
+from pinnace.storage.sqlite.writer import DURABLE, Row, checksum
 
 FILE_NAME = "store.db"
 FORMAT = 1
-# In one commit. Each count is a prepared statement of its own, and before 3.32 SQLite allows one
-# only 999 values.
-MOST_ROWS = 120
 _APPLICATION_ID = int.from_bytes(b"pinn")
-
-# revision, collection, key, data, selectable, expires
-Row = tuple[int, str, str, bytes, bytes, float | None]
-Edit = tuple[object, ...]  # a row of the view `edits`
 
 # Rows are keyed by revision alone, so a write appends to one b-tree and there is no index to keep.
 _SCHEMA = f"""
@@ -42,32 +34,14 @@ CREATE TABLE objects (
 CREATE TABLE state (revision INTEGER NOT NULL, created REAL NOT NULL);
 """
 
-# Through this view one statement makes any mix of puts and deletions, and commits them: the writer
-# thread then gives up the interpreter's lock once for a whole batch.
-_WRITING = """
-PRAGMA synchronous = FULL;
-PRAGMA fullfsync = ON;
-PRAGMA checkpoint_fullfsync = ON;
-PRAGMA journal_size_limit = 16777216;
-PRAGMA temp_store = MEMORY;
-CREATE TEMP VIEW edits AS SELECT *, NULL AS replaces FROM objects;
-CREATE TEMP TRIGGER edit INSTEAD OF INSERT ON edits BEGIN
-    DELETE FROM objects WHERE revision = NEW.replaces;
-    INSERT INTO objects SELECT NEW.revision, NEW.collection, NEW.key, NEW.data, NEW.selectable,
-        NEW.expires, NEW.checksum WHERE NEW.data NOT NULL;
-    UPDATE state SET revision = NEW.revision WHERE NEW.data IS NULL;
-END;
-"""
-
 
 class Database:
-    """The store in a folder, open for writing. One process at a time may hold it."""
+    """The store in a folder, made ready for a writer. One server at a time may hold it."""
 
-    def __init__(self, folder: Path, scrub: bool = False) -> None:
-        """With `scrub`, deleted rows are overwritten: they may predate encryption."""
+    def __init__(self, folder: Path) -> None:
         self.path = folder / FILE_NAME
         with ExitStack() as opened, explained(self.path):
-            opened.enter_context(locked(folder))
+            self.writer_lock = opened.enter_context(locked(folder))
             if not self.path.exists():
                 create(self.path, (), 1)
             if (wal := Path(f"{self.path}-wal")).exists():
@@ -75,8 +49,7 @@ class Database:
             self.connection = opened.enter_context(closing(connect(self.path)))
             if self.connection.execute("PRAGMA journal_mode = WAL").fetchone() != ("wal",):
                 raise StorageError(f"cannot use {self.path}: SQLite cannot keep its log there")
-            self.connection.execute(f"PRAGMA secure_delete = {'ON' if scrub else 'OFF'}")
-            self.connection.executescript(_WRITING)
+            self.connection.executescript(DURABLE)
             # After a failed sync the log may hold pages that are in the system's cache alone, and a
             # power cut would lose all that we append to them. A checkpoint writes them anew.
             try:
@@ -86,36 +59,11 @@ class Database:
                     raise
             self.close = opened.pop_all().close
 
-    def commit(self, edits: Sequence[Edit]) -> None:
-        """All or nothing, and on the disk when it returns. Raises sqlite3.Error."""
-        self.connection.execute(_insert(len(edits)), tuple(chain.from_iterable(edits)))
-
-
-def putting(row: Row, replaces: int | None) -> Edit:
-    return *row, _checksum(row), replaces
-
-
-def deleting(revision: int, removes: int | None) -> Edit:
-    return revision, None, None, None, None, None, None, removes
-
-
-@cache
-def _insert(count: int) -> str:
-    return "INSERT INTO edits VALUES " + ",".join(["(?,?,?,?,?,?,?,?)"] * count)
-
-
-def _checksum(row: Row) -> int:
-    """SQLite notices damage to its own structure, but not to what a row holds."""
-    revision, collection, key, data, selectable, expires = row
-    return crc32(
-        data, crc32(selectable, crc32(f"{revision} {collection} {key} {expires}".encode()))
-    )
-
 
 def read_rows(connection: sqlite3.Connection) -> Iterator[Row]:
     for stored in connection.execute("SELECT * FROM objects"):
         row: Row = stored[:6]
-        if not (type(row[3]) is type(row[4]) is bytes and _checksum(row) == stored[6]):
+        if not (type(row[3]) is type(row[4]) is bytes and checksum(row) == stored[6]):
             raise sqlite3.DatabaseError(f"the object of revision {row[0]} fails its checksum")
         yield row
 
@@ -129,17 +77,15 @@ def read_revision(connection: sqlite3.Connection) -> int:
     return found[0][0]
 
 
+def uri_of(path: Path, read_only: bool = False) -> str:
+    return f"{path.resolve().as_uri()}?mode={'ro' if read_only else 'rw'}"
+
+
 def connect(path: Path, read_only: bool = False) -> sqlite3.Connection:
     """Opens a store that exists, having checked that this release understands it."""
     if path.stat().st_size == 0:  # SQLite would take it for a new database, and discard its log
         raise sqlite3.DatabaseError("the file is empty")
-    connection = sqlite3.connect(
-        f"{path.resolve().as_uri()}?mode={'ro' if read_only else 'rw'}",
-        uri=True,
-        isolation_level=None,
-        check_same_thread=False,
-        cached_statements=MOST_ROWS + 16,
-    )
+    connection = sqlite3.connect(uri_of(path, read_only), uri=True, isolation_level=None)
     with ExitStack() as unless_fit:
         unless_fit.callback(connection.close)
         if connection.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
@@ -163,7 +109,7 @@ def create(path: Path, rows: Iterable[Row], revision: int) -> None:
         with closing(sqlite3.connect(draft, isolation_level=None)) as connection:
             connection.execute("PRAGMA fullfsync = ON")  # on macOS, fsync stops short of the disk
             connection.executescript(f"PRAGMA journal_mode = OFF; BEGIN; {_SCHEMA}")
-            checked = ((*row, _checksum(row)) for row in rows)
+            checked = ((*row, checksum(row)) for row in rows)
             connection.executemany("INSERT INTO objects VALUES (?,?,?,?,?,?,?)", checked)
             connection.execute("INSERT INTO state VALUES (?,?)", (revision, clock.now()))
             connection.execute("COMMIT")
@@ -189,19 +135,27 @@ def _sync(path: Path) -> None:
 
 
 @contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """Our own lock and not SQLite's, which would keep `pinnace backup` out too."""
+def locked(folder: Path) -> Iterator[int]:
+    """Our own locks and not SQLite's, which would keep `pinnace backup` out too.
+
+    Yields a descriptor for the writer to hold, as it may outlive a killed server by a commit.
+    """
     if not folder.is_dir():
         folder.mkdir(mode=0o700, parents=True)
         _sync(folder.parent)
-    with open(os.open(folder / "store.lock", os.O_RDWR | os.O_CREAT, 0o600)) as lock:
+    with _lock_file(folder / "store.lock") as lock, _lock_file(folder / "writer.lock") as writers:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise StorageError(
                 f"{folder} is in use by another pinnace: stop it, or choose another --data-dir"
             ) from None
-        yield
+        fcntl.flock(writers, fcntl.LOCK_EX)
+        yield writers.fileno()
+
+
+def _lock_file(path: Path) -> IO[str]:
+    return open(os.open(path, os.O_RDWR | os.O_CREAT, 0o600))
 
 
 @contextmanager
