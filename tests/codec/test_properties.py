@@ -8,7 +8,7 @@ from random import Random
 import pytest
 
 from pinnace.codec import envelope, json, protobuf, yaml
-from pinnace.codec.canonical import canonical
+from pinnace.codec.canonical import canonical, settled
 from pinnace.codec.errors import DecodeError
 from pinnace.schema import facts
 from tests.codec.fixtures import SERVED, TEXTS, damaged, random_value
@@ -41,6 +41,36 @@ def test_what_is_stored_as_protobuf_comes_back_the_same():
         text = json.dump(obj)
         if b'"managedFields":[]' not in text:
             assert json.dump(protobuf.decode(of, protobuf.encode(of, obj))) == text
+
+
+def test_a_part_that_comes_again_gives_what_it_gave_at_first():
+    random, of = Random(7), facts.type_of("v1", "PodSpec")
+    for _ in range(300 * SCALE):
+        value = random_value(of, random)
+        value["containers"] = [random_value(of.members["containers"].type.items, random)]
+        spec = canonical(of, value)
+        raw, text = protobuf.encode(of, spec), json.dump(spec)
+        for _ in range(3):  # met, kept and then found
+            assert json.dump(settled(of, value)) == text
+            assert protobuf.encode(of, spec) == raw
+            for fresh in (protobuf.decode(of, raw), canonical(of, value)):
+                assert json.dump(fresh) == text
+                spoil(fresh)
+
+
+def spoil(value):
+    if type(value) in (dict, list):
+        for item in value.values() if type(value) is dict else value:
+            spoil(item)
+        value.clear()
+
+
+def test_an_unknown_field_in_a_container_is_reported_each_time():
+    of, raw = facts.type_of("v1", "PodSpec"), b"\x12\x06\x0a\x01a\xf8\x07\x01"
+    for _ in range(3):
+        protobuf.decode(of, raw)
+        protobuf.decode(of, raw, unknown := [])
+        assert unknown == ["Container.127"]
 
 
 def test_a_wrong_value_anywhere_is_named():

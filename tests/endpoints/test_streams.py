@@ -15,6 +15,23 @@ from tests.support import cluster
 from tests.support.api import Api
 
 ADMIN = {"Authorization": "Bearer admin"}
+PROTOBUF = "application/vnd.kubernetes.protobuf"
+
+
+def test_a_list_in_protobuf_follows_each_change(api):
+    of, one = facts.type_of("v1", "ConfigMapList"), f"{CONFIGMAPS}/one"
+    given(api, CONFIGMAPS, config_map("one", {"a": "0"}), config_map("two"))
+    for path, patch in (
+        (one, {"data": {"a": "1"}}),
+        (one, {"data": {"a": "1"}}),
+        (f"{one}?dryRun=All", {"data": {"a": "2"}}),
+        (one, {"metadata": {"finalizers": ["example.com/hold"]}}),
+        (one, {"data": None}),
+    ):
+        assert api.patch(path, "merge", patch).code == 200
+        listed = api.get(CONFIGMAPS, headers=accept(PROTOBUF), record=False)
+        items = protobuf.decode(of, envelope.unwrap(listed.raw)[2])["items"]
+        assert items == api.get(CONFIGMAPS).json["items"]
 
 
 def test_a_list_of_many_pieces_is_whole_in_every_form(api):
@@ -32,7 +49,7 @@ def test_a_list_of_many_pieces_is_whole_in_every_form(api):
     assert pretty.raw.decode() == json.dumps(pretty.json, indent=2)
     as_yaml = yaml.load(api.get(CONFIGMAPS, headers=accept("application/yaml")).raw, yaml.CLoader)
     assert (as_yaml["kind"], as_yaml["items"]) == ("ConfigMapList", plain["items"])
-    raw = api.get(CONFIGMAPS, headers=accept("application/vnd.kubernetes.protobuf")).raw
+    raw = api.get(CONFIGMAPS, headers=accept(PROTOBUF)).raw
     decoded = protobuf.decode(facts.type_of("v1", "ConfigMapList"), envelope.unwrap(raw)[2])
     assert decoded["items"] == plain["items"]
     rows = api.get(CONFIGMAPS, headers=accept_as("Table")).json["rows"]
@@ -42,7 +59,7 @@ def test_a_list_of_many_pieces_is_whole_in_every_form(api):
 def test_a_protobuf_list_too_long_to_hold_as_it_is_comes_whole(api):
     values = [f"{number:02}" * 500_000 for number in range(36)]
     given(api, CONFIGMAPS, *(config_map(f"c{value[:2]}", {"a": value}) for value in values))
-    raw = api.get(CONFIGMAPS, headers=accept("application/vnd.kubernetes.protobuf")).raw
+    raw = api.get(CONFIGMAPS, headers=accept(PROTOBUF)).raw
     api.delete(CONFIGMAPS, record=False)
     decoded = protobuf.decode(facts.type_of("v1", "ConfigMapList"), envelope.unwrap(raw)[2])
     assert [item["data"]["a"] for item in decoded["items"]] == values

@@ -6,6 +6,7 @@ import pytest
 
 from pinnace.schema import facts
 from pinnace.schema.model import Shape
+from tests.support import cluster
 from tests.support.places import SHARED_DATA, needs_shared_data
 from tools.variants.comparison import choose, disagreements, reference_answers
 from tools.variants.edits import UNCHANGED
@@ -43,6 +44,15 @@ def assert_agreement(reference, pinnace, seed, variants):
 @pytest.mark.parametrize("seed", SEEDS, ids=lambda seed: seed.title)
 def test_sample_agrees(reference, pinnace, seed):
     assert_agreement(reference, pinnace, seed, choose(seed, count=10))
+
+
+def test_a_pod_that_comes_again_gets_the_same_answer():
+    """The server keeps notes on a part from its second coming, and uses them from the third."""
+    with cluster.start("pinnace") as server:
+        for seed in (each for each in SEEDS if each.kind == "Pod" and not each.needs):
+            variants = choose(seed, count=12, draw=1)
+            first, *later = (Trial(server, seed).answers(variants) for _ in range(3))
+            assert later == [first, first], seed.title
 
 
 def filled_in(resource):

@@ -7,9 +7,9 @@ import pytest
 
 from pinnace.codec.canonical import canonical
 from pinnace.codec.errors import DecodeError
-from pinnace.meta import clock
+from pinnace.meta import clock, notes
 from pinnace.meta.errors import ApiError
-from pinnace.patch import fieldset, memory
+from pinnace.patch import fieldset
 from pinnace.patch.apply import apply
 from pinnace.patch.json_patch import json_patch
 from pinnace.patch.layout import layout_of
@@ -240,12 +240,12 @@ def test_a_patch_to_one_field_set_reaches_no_other():
 
 def test_what_is_remembered_of_names_is_bounded():
     outlines = layout_of(DEPLOYMENT.members["metadata"].type.members["labels"].type).outlines
-    long = "x" * (memory.LARGEST_KEPT + 1)
-    for name in [*map(str, range(memory.MOST_KEPT + 10)), long]:
+    long = "x" * (notes.LARGEST + 1)
+    for name in [*map(str, range(12_000)), long]:
         obj = {"metadata": {"labels": {name: ""}}}
         track_update(DEPLOYMENT, None, obj, manager("first"), Scope.ALL)
         assert (
             f"f:{name}" in obj["metadata"]["managedFields"][0]["fieldsV1"]["f:metadata"]["f:labels"]
         )
-    assert 0 < len(outlines) <= memory.MOST_KEPT
+    assert 0 < len(outlines) < 10_000
     assert (long,) not in outlines

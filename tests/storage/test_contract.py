@@ -92,6 +92,7 @@ SELECTIONS = [
     (where(), lambda key, app, node: True),
     (where("b"), lambda key, app, node: key[0] == "b"),
     (where(labels="app=a1"), lambda key, app, node: app == "a1"),
+    (where(labels="app in (a1,a4,b)"), lambda key, app, node: app in ("a1", "a4")),
     (where("a", labels="app!=a1"), lambda key, app, node: key[0] == "a" and app != "a1"),
     (where(fields="spec.nodeName=n2"), lambda key, app, node: node == "n2"),
     (
@@ -224,3 +225,10 @@ async def test_derived_values_are_kept_within_the_limit(open_store):
         assert len(record.derived("wire", make)) == 10_000
     assert made == [*"0123456789", "0"]
     assert store.cache.size <= 50_000
+
+
+async def test_what_was_derived_from_a_replaced_record_goes_first(open_store):
+    things = (await open_store(Limits(cache_bytes=35_000))).collection("things.example.com")
+    for key, value in ("a1", "b1", "c1", "c2", "c3", "b2"):
+        (await save(things, key, value)).derived("wire", lambda _: b"x" * 10_000)
+    assert all(things.get(key).derived("wire", lambda _: None) for key in "abc")

@@ -69,8 +69,12 @@ class MetadataView(View):
         """`obj` is the record's, if the caller has parsed it already."""
         return self._head, record.derived("metadata", lambda _: _metadata_of(record, obj)), b"}"
 
+    def items(self, records: list[Record]) -> bytes:
+        parts = [record.derived("metadata", _metadata_of) for record in records]
+        return b"".join((self._head, (b"}," + self._head).join(parts), b"}"))
+
     def _json(self, record: Record) -> bytes:
-        return b"".join(self.pieces(record))
+        return self.items([record])
 
     def message(self, record: Record, obj: Object | None = None) -> bytes:
         if not (obj or self.form.has_message(record)):
@@ -78,7 +82,7 @@ class MetadataView(View):
         return self.form.message(record, obj)
 
 
-def _metadata_of(record: Record, obj: Object | None) -> memoryview:
+def _metadata_of(record: Record, obj: Object | None = None) -> memoryview:
     """A part of the record's own bytes, which costs no memory to keep."""
     written = orjson.dumps((obj or record.load())["metadata"])
     start = record.data.index(written)

@@ -43,11 +43,11 @@ class Notes(dict[K, V]):
     def keep(self, key: K, value: V, size: int) -> V:
         if size <= LARGEST:
             if Notes._spent > BUDGET:
-                Notes._spent = 0
-                while self._in_use:
-                    self._in_use.pop().clear()
+                tables, Notes._in_use, Notes._spent = Notes._in_use, [], 0
+                for table in tables:
+                    table.clear()
             Notes._spent += _BYTES_EACH + _BYTES_A_BYTE * size
-            self._in_use.append(self)
+            Notes._in_use.append(self)
             self[key] = value
         return value
 

@@ -24,13 +24,17 @@ def every_field(layout: Layout | None, value: Any) -> FieldSet:
                 node[element] = every_field(child, value[name])
         return node
     if type(value) is list and type(layout) is Items and value:
-        if known := layout.wholes.get(text := dumps(value)):
-            return known
-        node, items = {".": LEAF}, layout.index(value)
-        for element in sorted(items):
-            node[element] = every_field(layout.item, items[element])
-        return layout.wholes.offer(text, node)
+        if (notes := layout.wholes) is None:
+            return _every_item(layout, value)
+        return notes.get(text := dumps(value)) or notes.offer(text, _every_item(layout, value))
     return LEAF
+
+
+def _every_item(layout: Items, value: list[Any]) -> FieldSet:
+    node, items = {".": LEAF}, layout.index(value)
+    for element in sorted(items):
+        node[element] = every_field(layout.item, items[element])
+    return node
 
 
 def stated_fields(layout: Layout | None, value: Any, itself: bool = False) -> FieldSet | None:

@@ -84,7 +84,8 @@ class Items:
         ]
         self._sole_key = keys[0] if len(keys) == 1 else None
         self._elements: Notes[str, str] = Notes()  # by the text of the sole key
-        self.wholes: Notes[bytes, FieldSet] = Notes()  # every field of a list, by its JSON
+        # Every field of a list, by its JSON. A custom one may nest too deep to write at each level.
+        self.wholes: Notes[bytes, FieldSet] | None = Notes() if item and item.name else None
         self.item = layout_of(item) if item else None
 
     def element(self, item: Any) -> str:
