@@ -1,4 +1,5 @@
 """Lists and watches of Pods."""
+# ruff: noqa: E501
 
 import asyncio
 import itertools
@@ -109,17 +110,34 @@ async def streaming(bench):
     yield Plan(once, _LISTERS)
 
 
-async def after_changes(bench, accepts, listers=_LISTERS):
-    """Nothing that a server made for an earlier list can serve this one."""
+async def after_changes(bench, accepts, marker=ONCE_IN_EACH_POD, listers=_LISTERS):
+    """Nothing that a server sent in an earlier list can serve this one."""
     path = await bench.pods()
     touch = bench.writer("PATCH", path + "/web-{}", _TOUCH, STRATEGIC)
     numbers = [n for n in range(bench.pod_count) if n % 100 < 10]
     selected = f"{path}?labelSelector=shard+in+({','.join(map(str, range(10)))})"
     yield Plan(
-        lambda n: list_all(bench.users[n], selected, len(numbers), accepts),
+        lambda n: list_all(bench.users[n], selected, len(numbers), accepts, marker),
         workers=listers,
         operations=listers,
         prepare=lambda: in_parallel(len(numbers), lambda n: touch(n % WORKERS, numbers[n])),
+        rounds=5,
+    )
+
+
+async def first_in_protobuf(bench):
+    """Of Pods that were written in JSON, and that nobody has yet asked for in protobuf."""
+    paths, count = [], bench.sized(500)
+
+    async def prepare():
+        paths.append(await bench.collection("pods"))
+        await bench.fill(paths[-1], count, bench.placed_pod)
+
+    yield Plan(
+        lambda n: list_all(bench.users[n], paths[-1], count, PROTOBUF),
+        workers=_LISTERS,
+        operations=_LISTERS,
+        prepare=prepare,
         rounds=5,
     )
 
@@ -196,11 +214,12 @@ LISTS = [
     workload("list-metadata", "List, metadata only", whole, _METADATA, _ONCE_IN_METADATA),
     workload("list-streaming", "List, as a watch", streaming),
     workload("list-changed", "List of 500 Pods just changed", after_changes, JSON),
-    workload(
-        "list-changed-protobuf", "List of 500 Pods just changed, protobuf", after_changes, PROTOBUF
-    ),
-    workload("list-changed-one", "The same, one client", after_changes, PROTOBUF, 1),
+    workload("list-changed-table", "Just changed, as a Table", after_changes, _TABLE, _ONCE_IN_METADATA),
+    workload("list-changed-metadata", "Just changed, metadata only", after_changes, _METADATA, _ONCE_IN_METADATA),
+    workload("list-changed-protobuf", "Just changed, protobuf", after_changes, PROTOBUF),
+    workload("list-changed-one", "Just changed, protobuf, one client", after_changes, PROTOBUF, ONCE_IN_EACH_POD, 1),
     workload("flood", "Lease update during 16 lists at once", under_flood),
     workload("watch-fan-out", "Pod change to 200 watchers", fan_out),
     workload("watch-nodes", "Pod change to 1 of 1,000 node watchers", node_watchers),
-]
+    workload("list-first", "First list in protobuf of 500 new Pods", first_in_protobuf),
+]  # fmt: skip

@@ -194,6 +194,6 @@ WRITES = [
     workload("pod-create", "Pod create", create, "pods", _POD),
     workload("pod-create-protobuf", "Pod create, protobuf", create, "pods", _POD, PROTOBUF),
     workload("pod-create-odd", "Pod create, each unlike the rest", create, "pods", _ODD),
-    workload("pod-create-odd-protobuf", "The same, protobuf", create, "pods", _ODD, PROTOBUF),
+    workload("pod-create-odd-protobuf", "Each unlike the rest, protobuf", create, "pods", _ODD, PROTOBUF),
 ]  # fmt: skip
 ROLES = [workload("lease-get-roles", "Lease get, among 2,000 bindings", among_many_roles)]

@@ -7,7 +7,7 @@ from random import Random
 
 import pytest
 
-from pinnace.codec import envelope, json, protobuf, yaml
+from pinnace.codec import envelope, json, protobuf, skim, yaml
 from pinnace.codec.canonical import canonical, settled
 from pinnace.codec.errors import DecodeError
 from pinnace.schema import facts
@@ -43,6 +43,14 @@ def test_what_is_stored_as_protobuf_comes_back_the_same():
             assert json.dump(protobuf.decode(of, protobuf.encode(of, obj))) == text
 
 
+def test_stored_json_is_skimmed_to_the_same_protobuf_and_metadata():
+    for _, of, value in objects(1500, 8):
+        obj = canonical(of, value)
+        text = json.dump(obj)
+        assert protobuf.transcode(of, text) == protobuf.encode(of, obj)
+        assert skim.metadata(text) == json.dump(obj["metadata"])
+
+
 def test_a_part_that_comes_again_gives_what_it_gave_at_first():
     random, of = Random(7), facts.type_of("v1", "PodSpec")
     for _ in range(300 * SCALE):
@@ -52,7 +60,7 @@ def test_a_part_that_comes_again_gives_what_it_gave_at_first():
         raw, text = protobuf.encode(of, spec), json.dump(spec)
         for _ in range(3):  # met, kept and then found
             assert json.dump(settled(of, value)) == text
-            assert protobuf.encode(of, spec) == raw
+            assert protobuf.transcode(of, text) == protobuf.encode(of, spec) == raw
             for fresh in (protobuf.decode(of, raw), canonical(of, value)):
                 assert json.dump(fresh) == text
                 spoil(fresh)

@@ -28,6 +28,13 @@ def decode(of: Type, raw: bytes, unknown: list[str] | None = None) -> Object:
     return obj
 
 
+def transcode(of: Type, data: bytes) -> bytes:
+    """Of canonical JSON."""
+    from pinnace.codec import skim
+
+    return encode(of, skim.for_protobuf(of, data))
+
+
 def encode(of: Type, obj: Object) -> bytes:
     """Of an object whose values have their types, as `canonical` leaves them."""
     message: str = WRITERS[of](obj)

@@ -59,10 +59,14 @@ def _int_or_string(value: int | str) -> str:
     return f"\x08\1\x10\0\x1a{_varint(len(text))}{text}"
 
 
+def _as_it_is(skimmed: Any) -> orjson.Fragment:
+    return orjson.Fragment(bytes(skimmed))
+
+
 def _any(value: Any) -> str:
     if value is None:
         return ""
-    raw = orjson.dumps(value)
+    raw = orjson.dumps(value, _as_it_is)
     return f"\n{_varint(len(raw))}{raw.decode('latin-1')}"
 
 
@@ -130,9 +134,17 @@ def _fields(member: Member) -> Lines:
 
 
 def _noted(owner: Type, member: Member) -> Lines:
+    """As `_fields`, but `x` may still be JSON, which is then parsed only if it is new."""
     notes = WRITERS.notes(owner, member)
-    anew = ["outer, o = o, []", *_fields(member), f"o, y = outer, {notes}.offer(text, ''.join(o))"]
-    return [f"if (y := {notes}.get(text := dumps(x))) is None:", *indent(anew), "o.append(y)"]
+    is_parsed = f"x.__class__ is {'list' if member.type.shape is Shape.LIST else 'dict'}"
+    anew = [
+        f"if not {is_parsed}: x = loads(text)",
+        "outer, o = o, []",
+        *_fields(member),
+        f"o, y = outer, {notes}.offer(text, ''.join(o))",
+    ]
+    look_up = [f"text = dumps(x) if {is_parsed} else bytes(x)", f"y = {notes}.get(text)"]
+    return [*look_up, "if y is None:", *indent(anew), "o.append(y)"]
 
 
 def _write_member(owner: Type, member: Member) -> Lines:
@@ -176,5 +188,6 @@ WRITERS = Functions(
     _write,
     varint=_varint,
     dumps=orjson.dumps,
+    loads=orjson.loads,
     **{shape.name: function for shape, function in _SCALARS.items()},
 )

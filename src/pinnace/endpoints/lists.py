@@ -87,7 +87,7 @@ async def _protobuf(
     for piece in pieces:
         if held:
             await next_turn()
-        items = envelope.list_items(map(view.message, piece))
+        items = envelope.list_items(map(view.form.message, piece))
         size += sum(map(len, items))
         held.append(items if size <= _HELD_BYTES else isal_zlib.compress(b"".join(items), 1))
     head = protobuf.encode(facts.type_named(f"{facts.META}.ListMeta"), metadata)

@@ -33,12 +33,9 @@ class View:
     def whole(self, record: Record, obj: Object | None = None) -> bytes:
         """In protobuf if that was asked for, else in JSON. `obj` is the record's, if at hand."""
         if self.how.media == PROTOBUF:
-            message = self.message(record, obj)
+            message = self.form.message(record, obj)
             return envelope.wrap(self.form.api_version, self.form.kind, message)
         return self._json(record)
-
-    def message(self, record: Record, obj: Object | None = None) -> bytes:
-        return self.form.message(record, obj)
 
     def items(self, records: list[Record]) -> bytes:
         """JSON, with commas between."""
@@ -65,9 +62,8 @@ class MetadataView(View):
         super().__init__(Form(how.api_version, METADATA), how, f"{METADATA}List", typed=True)
         self._head = f'{{"kind":"{METADATA}","apiVersion":"{how.api_version}","metadata":'.encode()
 
-    def pieces(self, record: Record, obj: Object | None = None) -> tuple[bytes | memoryview, ...]:
-        """`obj` is the record's, if the caller has parsed it already."""
-        return self._head, record.derived("metadata", lambda _: _metadata_of(record, obj)), b"}"
+    def pieces(self, record: Record) -> tuple[bytes | memoryview, ...]:
+        return self._head, record.derived("metadata", _metadata_of), b"}"
 
     def items(self, records: list[Record]) -> bytes:
         parts = [record.derived("metadata", _metadata_of) for record in records]
@@ -76,17 +72,11 @@ class MetadataView(View):
     def _json(self, record: Record) -> bytes:
         return self.items([record])
 
-    def message(self, record: Record, obj: Object | None = None) -> bytes:
-        if not (obj or self.form.has_message(record)):
-            obj = {"metadata": orjson.loads(self.pieces(record)[1])}
-        return self.form.message(record, obj)
 
+def _metadata_of(record: Record) -> memoryview:
+    from pinnace.codec import skim
 
-def _metadata_of(record: Record, obj: Object | None = None) -> memoryview:
-    """A part of the record's own bytes, which costs no memory to keep."""
-    written = orjson.dumps((obj or record.load())["metadata"])
-    start = record.data.index(written)
-    return memoryview(record.data)[start : start + len(written)]
+    return skim.metadata(record.data)
 
 
 class TableView(View):
@@ -132,7 +122,6 @@ class TableView(View):
     def _cells(self, record: Record) -> bytes:
         """A row up to its object."""
         obj = record.load()
-        self._metadata.pieces(record, obj)  # while it is parsed
         if not record.key:  # a bookmark, whose annotation may mark the end of a streaming list
             return orjson.dumps({"cells": [""] * len(self._shown.columns)})[:-1]
         row: Object = {"cells": [column.cell(obj) for column in self._shown.columns]}

@@ -48,7 +48,9 @@ class Form:
 
     def message(self, record: Record, obj: Object | None = None) -> bytes:
         """A record of this kind as protobuf. `obj` is the record's, if it is at hand."""
-        return record.derived(self.kind, lambda _: protobuf.encode(self.type, obj or record.load()))
+        if obj:
+            return record.derived(self.kind, lambda _: protobuf.encode(self.type, obj))
+        return record.derived(self.kind, lambda _: protobuf.transcode(self.type, record.data))
 
     def has_message(self, record: Record) -> bool:
         return record.memo is not None and self.kind in record.memo
