@@ -1,9 +1,10 @@
-"""Measures pinnace and then the reference: over TLS, as a user under RBAC, syncing to disk."""
+"""Measures pinnace and the reference in turn: over TLS, as a user under RBAC, syncing to disk."""
 
 import argparse
 import asyncio
 import sys
 import tempfile
+from contextlib import ExitStack
 from fnmatch import fnmatch
 from pathlib import Path
 
@@ -13,12 +14,13 @@ from benchmarks.bench import Bench
 from benchmarks.client import WrongAnswer
 from benchmarks.measure import measure, memory
 from benchmarks.report import Report, Results, duration, number
-from benchmarks.workloads import commands, extensions, lists, nodes, single
+from benchmarks.workloads import commands, extensions, flood, lists, nodes, single
 from tests.support import cluster
 
 # What leaves much behind comes late, so that it burdens few others.
 WORKLOADS = [
     *lists.LISTS,
+    *flood.FLOOD,
     *single.READS,
     *extensions.DOCUMENTS,
     *commands.COMMANDS,
@@ -50,7 +52,7 @@ def parse(words):
     return options
 
 
-async def run_on(server, workloads, options, results):
+async def prepare(server, workloads, options, results):
     def note_memory(occasion):
         sizes = [memory(server.processes.get(name)) for name in ("server", "etcd")]
         results.memory.setdefault(occasion, sizes)
@@ -62,33 +64,37 @@ async def run_on(server, workloads, options, results):
     if workloads[0] in lists.LISTS:
         await bench.pods()
         note_memory(f"with {bench.pod_count:,} Pods")
-    for each in workloads:
-        await bench.reconnect()
-        try:
-            async with asyncio.timeout(_WORKLOAD_SECONDS), each.plan(bench) as plan:
-                figures = await measure(server, plan, options.seconds)
-        except (WrongAnswer, TimeoutError) as error:
-            outcome = results.failures[each.name] = repr(error)
-        else:
-            results.figures[each.name] = figures
-            outcome = f"{number(figures.per_second)} a second, p99 {duration(figures.p99)}"
-            outcome += f", {duration(figures.cpu)} of CPU each" if figures.cpu else ""
-        print(f"  {each.name}: {outcome}", file=sys.stderr)
-    bench.close()
+    return bench
 
 
-def run(kind, workloads, options):
-    print(kind, file=sys.stderr)
-    results = Results()
-    for flags in sorted({each.flags for each in workloads}, key=bool):
-        with (
-            tempfile.TemporaryDirectory() as folder,
-            cluster.start(kind, flags(Path(folder)) if flags else ()) as server,
-        ):
-            results.ready_seconds = results.ready_seconds or server.ready_seconds
-            sharing = [each for each in workloads if each.flags is flags]
-            uvloop.run(run_on(server, sharing, options, results))
-    return results
+async def run_one(bench, each, options, results):
+    await bench.reconnect()
+    try:
+        async with asyncio.timeout(_WORKLOAD_SECONDS), each.plan(bench) as plan:
+            figures = await measure(bench.cluster, plan, options.seconds)
+    except (WrongAnswer, TimeoutError) as error:
+        results.failures[each.name] = repr(error)
+        return repr(error)
+    finally:
+        bench.close()
+    results.figures[each.name] = figures
+    outcome = f"{number(figures.per_second)} a second, p99 {duration(figures.p99)}"
+    return outcome + (f", {duration(figures.cpu)} of CPU each" if figures.cpu else "")
+
+
+async def run(results, workloads, options):
+    """The servers take turns at each workload, as a machine's speed drifts over minutes."""
+    flags, benches = workloads[0].flags, {}
+    with ExitStack() as running:
+        for kind, own in results.items():
+            folder = Path(running.enter_context(tempfile.TemporaryDirectory()))
+            server = running.enter_context(cluster.start(kind, flags(folder) if flags else ()))
+            own.ready_seconds = own.ready_seconds or server.ready_seconds
+            benches[kind] = await prepare(server, workloads, options, own)
+        for each in workloads:
+            for kind, bench in benches.items():
+                outcome = await run_one(bench, each, options, results[kind])
+                print(f"{each.name} on {kind}: {outcome}", file=sys.stderr)
 
 
 def main(words):
@@ -99,10 +105,13 @@ def main(words):
         print(*(f"{each.name:24}{each.title}" for each in chosen), sep="\n")
         return 0
     ours, theirs = Results(), Results()
+    results = {}
     if options.only != "reference":
-        ours = run("pinnace-etcd" if options.etcd else "pinnace", chosen, options)
+        results["pinnace-etcd" if options.etcd else "pinnace"] = ours
     if options.only != "pinnace":
-        theirs = run("reference", chosen, options)
+        results["reference"] = theirs
+    for flags in sorted({each.flags for each in chosen}, key=bool):
+        uvloop.run(run(results, [each for each in chosen if each.flags is flags], options))
     report = Report(chosen, ours, theirs, options.etcd)
     print(report.markdown())
     if options.markdown:

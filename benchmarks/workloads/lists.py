@@ -9,9 +9,8 @@ from isal import isal_zlib
 
 from benchmarks.bench import WORKERS, eventually, in_parallel
 from benchmarks.client import JSON, PROTOBUF, WrongAnswer
-from benchmarks.measure import Plan, meanwhile, workload
+from benchmarks.measure import Plan, workload
 from benchmarks.objects import ONCE_IN_EACH_POD, SLOT, STRATEGIC
-from benchmarks.workloads.single import lease_renewer
 
 _LISTERS = 4
 _TABLE = f"{JSON};as=Table;v=v1;g=meta.k8s.io"
@@ -196,14 +195,6 @@ def node_watchers(bench):
     return watched(bench, queries, 1, WORKERS)
 
 
-async def under_flood(bench):
-    path = await bench.pods()
-    renew = await lease_renewer(bench, [await bench.connect("bob")], count=1)
-    turns = itertools.cycle(bench.users)
-    async with meanwhile(lambda: list_all(next(turns), path, bench.pod_count), workers=16):
-        yield Plan(renew, workers=1, own_cpu=False)
-
-
 LISTS = [
     workload("list", "List of 5,000 Pods", whole),
     workload("list-protobuf", "List, protobuf", whole, PROTOBUF),
@@ -218,7 +209,6 @@ LISTS = [
     workload("list-changed-metadata", "Just changed, metadata only", after_changes, _METADATA, _ONCE_IN_METADATA),
     workload("list-changed-protobuf", "Just changed, protobuf", after_changes, PROTOBUF),
     workload("list-changed-one", "Just changed, protobuf, one client", after_changes, PROTOBUF, ONCE_IN_EACH_POD, 1),
-    workload("flood", "Lease update during 16 lists at once", under_flood),
     workload("watch-fan-out", "Pod change to 200 watchers", fan_out),
     workload("watch-nodes", "Pod change to 1 of 1,000 node watchers", node_watchers),
     workload("list-first", "First list in protobuf of 500 new Pods", first_in_protobuf),
