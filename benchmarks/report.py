@@ -63,6 +63,10 @@ class Report:
                 saved = ours.cpu and self._cpu(theirs) / self._cpu(ours)
                 yield each, ours.per_second / theirs.per_second, saved
 
+    def _comparable(self):
+        """Less the flood: that measures fairness, and its ratio can be in the hundreds."""
+        return [row for row in self.ratios() if row[2]]
+
     def _rows(self):
         ratios = {each.name: (faster, saved) for each, faster, saved in self.ratios()}
         for each in self.workloads:
@@ -102,9 +106,9 @@ class Report:
         header += ["CPU each", "reference", "ratio"]
         header += ["etcd's CPU", "reference"] if self.shared_etcd else []
         parts = [table(header, self._rows())]
-        if ratios := list(self.ratios()):
+        if ratios := self._comparable():
             faster = geometric_mean(each for _, each, _ in ratios)
-            saved = geometric_mean([each for *_, each in ratios if each] or [1])
+            saved = geometric_mean(each for *_, each in ratios)
             parts.append(
                 f"Geometric mean of {len(ratios)} workloads: **{faster:.1f}x** the throughput, "
                 f"on **{saved:.1f}x** less CPU for each request."
@@ -121,8 +125,8 @@ class Report:
 
     def svg(self):
         """Two bars for each workload, on a logarithmic scale that starts from parity."""
-        rows = list(self.ratios())
-        values = [1, 2, *(value for _, *pair in rows for value in pair if value)]
+        rows = self._comparable()
+        values = [1, 2, *(value for _, *pair in rows for value in pair)]
         low, high = math.floor(math.log2(min(values))), math.ceil(math.log2(max(values)))
         height = 70 + 24 * len(rows)
         colours = "#1f6feb", "#d98e04"
@@ -147,9 +151,8 @@ class Report:
             top = 54 + 24 * index
             shapes.append(text(280, top + 13, each.title.replace("`", ""), "end"))
             for y, ratio, colour in zip((top + 4, top + 13), pair, colours, strict=True):
-                if ratio:
-                    shapes.append(
-                        f'<path d="M{x(1)} {y}H{x(ratio)}" stroke="{colour}" stroke-width="8"/>'
-                    )
+                shapes.append(
+                    f'<path d="M{x(1)} {y}H{x(ratio)}" stroke="{colour}" stroke-width="8"/>'
+                )
         frame = f'viewBox="0 0 800 {height}" font-family="sans-serif" font-size="12"'
         return "\n".join([f'<svg xmlns="http://www.w3.org/2000/svg" {frame}>', *shapes, "</svg>\n"])
