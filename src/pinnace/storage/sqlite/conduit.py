@@ -35,7 +35,7 @@ class Conduit:
         self._socket, theirs = socket.socketpair()
         with theirs:
             self._process = subprocess.Popen(
-                [sys.executable, "-I", "-S", writer.__file__, *arguments],
+                [sys.executable, "-P", "-S", writer.__file__, *arguments],
                 stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 pass_fds=[database.writer_lock],
