@@ -37,7 +37,8 @@ class Controller(ABC, Generic[Key]):
         self._user = User(f"system:serviceaccount:kube-system:{self.account}", groups=groups)
         self._waiting: dict[Key, None] = {}
         self._running: dict[Key, asyncio.Task[None]] = {}
-        self._timers: dict[Key, asyncio.TimerHandle] = {}
+        # With when each is due: for under a millisecond, uvloop gives a handle that cannot say.
+        self._timers: dict[Key, tuple[float, asyncio.Handle]] = {}
         self._retries: dict[Key, float] = {}
         self._stops: list[Callable[[], None]] = []
 
@@ -53,7 +54,7 @@ class Controller(ABC, Generic[Key]):
         for stop in self._stops:
             stop()
         self._waiting.clear()
-        for timer in self._timers.values():
+        for _, timer in self._timers.values():
             timer.cancel()
         for task in self._running.values():
             task.cancel()
@@ -77,12 +78,14 @@ class Controller(ABC, Generic[Key]):
             del self._timers[key]
             self.add(key)
 
-        loop, earlier = asyncio.get_running_loop(), self._timers.get(key)
-        if earlier and earlier.when() > loop.time() + seconds:
-            earlier.cancel()
-        elif earlier:
-            return
-        self._timers[key] = loop.call_later(seconds, due)
+        loop = asyncio.get_running_loop()
+        moment = loop.time() + seconds
+        if key in self._timers:
+            standing, timer = self._timers[key]
+            if standing <= moment:
+                return
+            timer.cancel()
+        self._timers[key] = moment, loop.call_later(seconds, due)
 
     def observe(self, collection: str, changed: Callable[[Record, bool], object]) -> None:
         """`changed` gets each object's latest state, and whether it is gone."""
