@@ -79,6 +79,32 @@ async def test_the_time_out_covers_the_whole_answer(client, remote, path):
     assert caught.value.timed_out
 
 
+async def test_the_time_out_covers_the_handshake(client):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        remote = Remote(f"https://127.0.0.1:{silent.getsockname()[1]}", ClientTls(insecure=True))
+        with pytest.raises(CallError, match="context deadline exceeded"):
+            await client.call(remote, "GET", timeout=0.1)
+
+
+async def test_a_link_is_used_again_and_closed_once_idle(client, monkeypatch):
+    monkeypatch.setattr("pinnace.transport.client._IDLE_SECONDS", 1.5)
+    served = asyncio.Queue()
+
+    async def serve(reader, writer):
+        count = 0
+        while await reader.read(4096):
+            count += 1
+            writer.write(b"HTTP/1.1 204 No Content\r\n\r\n")
+        writer.close()
+        served.put_nowait(count)
+
+    async with await asyncio.start_server(serve, "127.0.0.1", 0) as server:
+        remote = Remote(f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}")
+        for _ in range(3):
+            await client.call(remote, "GET", timeout=30)
+        assert await asyncio.wait_for(served.get(), 30) == 3
+
+
 async def test_closing_a_stream_ends_it_at_the_other_end(client, server, remote):
     response = await client.stream(remote, "GET", "/stream?count=1&size=1&then=wait")
     assert await anext(response.body) == b"\0"

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from time import perf_counter
 from typing import TYPE_CHECKING
 
+import orjson
+
 from pinnace.admission.dynamic.request import View, convert
 from pinnace.admission.dynamic.webhook_plugin import WebhookPlugin
 from pinnace.codec import json
@@ -70,11 +72,11 @@ async def _call(hook: Webhook, view: View, turn: str) -> bool:
             patched = _patched(hook, view, operations)
             changed = patched != view.obj
             attempt.obj = await convert(patched, view.holder, attempt.resource)
-            record = json.dump(author | {"patch": operations, "patchType": "JSONPatch"})
+            record = orjson.dumps(author | {"patch": operations, "patchType": "JSONPatch"})
             attempt.call.body_annotations[f"patch.{_ANNOTATIONS}/{turn}"] = record.decode()
     finally:
         attempt.call.waited += perf_counter() - started
-        record = json.dump(author | {"mutated": changed})
+        record = orjson.dumps(author | {"mutated": changed})
         attempt.call.annotations[f"mutation.{_ANNOTATIONS}/{turn}"] = record.decode()
     return changed
 

@@ -4,6 +4,8 @@ import asyncio
 import contextlib
 import re
 from collections.abc import AsyncIterator, Callable, Sequence
+from math import inf
+from time import monotonic
 
 import httptools
 
@@ -24,7 +26,7 @@ class Call(AsyncIterator[bytes]):
     Closing it ends it for a reader too.
     """
 
-    def __init__(self, link: Link, remote: Remote, method: str, path: str) -> None:
+    def __init__(self, link: Link, remote: Remote, method: str, path: str, deadline: float) -> None:
         self.link = link
         self.status = 0
         self.headers: Headers = []  # with names in lower case
@@ -35,6 +37,9 @@ class Call(AsyncIterator[bytes]):
         self._head_bytes = 0
         self._complete = self._reusable = self._closed = False
         self._upload: asyncio.Task[None] | None = None
+        self._timer: asyncio.TimerHandle | None = None
+        if deadline < inf:  # `asyncio.timeout` would need a task
+            self._timer = asyncio.get_running_loop().call_later(deadline - monotonic(), link.expire)
 
     async def start(
         self, headers: Sequence[tuple[str, str]], body: Body, release: Callable[[Link], None]
@@ -67,6 +72,8 @@ class Call(AsyncIterator[bytes]):
         if self._closed:  # by now the link may be another call's
             return
         self._closed = True
+        if self._timer:
+            self._timer.cancel()
         del self._parser  # which leads back here, so that only a collection would free the two
         uploading = self._upload is not None and self._upload.cancel()
         if self._reusable and not uploading:

@@ -5,10 +5,12 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from math import inf
+from time import monotonic
 
 from pinnace.meta.metrics import counter
 from pinnace.transport.call import Body, Call
-from pinnace.transport.eager import own_task
+from pinnace.transport.eager import end_of_turn, own_task
 from pinnace.transport.http import Headers, Response, close_body
 from pinnace.transport.link import Link
 from pinnace.transport.remote import CallError, Remote, failure, route_to
@@ -18,6 +20,7 @@ REPLY_BYTES = 32 * 1024 * 1024
 _REFUSAL_BYTES = 1024 * 1024
 _CONNECT_SECONDS = 30
 _IDLE_SECONDS = 30
+_SWEEP_SECONDS = 1
 _IDLE_LINKS = 256  # to each server: more than the writes that may be under way
 _CALLS = counter("rest_client_requests_total", "Calls to other servers.", "code host method")
 
@@ -57,8 +60,9 @@ class Client:
     """One serves any number of remotes. Its calls raise CallError; a path may hold a query."""
 
     def __init__(self) -> None:
-        # By address and TLS settings; each link with the timer that will close it.
-        self._idle: dict[object, dict[Link, asyncio.TimerHandle]] = {}
+        # By address and TLS settings; each link with when it fell idle, the oldest first.
+        self._idle: dict[object, dict[Link, float]] = {}
+        self._sweep: asyncio.TimerHandle | None = None
 
     async def call(
         self,
@@ -72,15 +76,12 @@ class Client:
         limit: int = REPLY_BYTES,
     ) -> Reply:
         """The whole answer, whatever its status."""
-        await own_task()
-        code = "<error>"
+        code, deadline = "<error>", monotonic() + timeout
+        await end_of_turn()  # calls that leave together wake the other server once
         try:
-            async with asyncio.timeout(timeout):
-                call = await self._start(remote, method, path, headers, body)
-                code = str(call.status)
-                content = await read_at_most(call, limit)
-        except TimeoutError as error:
-            raise failure(method, remote, path, error) from None
+            call = await self._start(remote, method, path, headers, body, deadline)
+            code = str(call.status)
+            content = await read_at_most(call, limit)
         finally:
             with suppress(ValueError):  # a URL with no host, which was never called
                 _CALLS[code, route_to(remote).authority, method].value += 1
@@ -114,32 +115,37 @@ class Client:
         return Reply(call.status, call.headers, await read_at_most(call, _REFUSAL_BYTES))
 
     async def close(self) -> None:
-        for key, links in list(self._idle.items()):
-            for link in list(links):
-                self._take(key, link).close()
+        self._close_idle(inf)
 
     async def _start(
-        self, remote: Remote, method: str, path: str, headers: Sequence[tuple[str, str]], body: Body
+        self,
+        remote: Remote,
+        method: str,
+        path: str,
+        headers: Sequence[tuple[str, str]],
+        body: Body,
+        deadline: float = inf,
     ) -> Call:
         try:
             route = route_to(remote)
             key = route.address, route.server_name, route.secure and remote.tls.context()
             reused = self._reusable(key)
-            call = Call(reused or await _connect(remote), remote, method, path)
+            call = Call(reused or await _connect(remote, deadline), remote, method, path, deadline)
         except (OSError, EOFError, TlsError, ValueError) as error:
             raise failure(method, remote, path, error) from None
         try:
             await call.start(headers, body, partial(self._keep, key))
         except CallError:
             # The server may have closed an idle link just as we took it.
-            if reused and not call.heard and method in ("GET", "HEAD") and body is None:
-                return await self._start(remote, method, path, headers, body)
+            is_safe = method in ("GET", "HEAD") and body is None
+            if reused and not call.heard and is_safe and monotonic() < deadline:
+                return await self._start(remote, method, path, headers, body, deadline)
             raise
         return call
 
     def _reusable(self, key: object) -> Link | None:
         while links := self._idle.get(key):
-            link = self._take(key, next(reversed(links)))
+            link = links.popitem()[0]
             if link.quiet:
                 return link
             link.close()
@@ -149,21 +155,32 @@ class Client:
         if len(self._idle.get(key, ())) >= _IDLE_LINKS:
             link.close()
             return
-        self._idle.setdefault(key, {})[link] = asyncio.get_running_loop().call_later(
-            _IDLE_SECONDS, lambda: self._take(key, link).close()
+        self._idle.setdefault(key, {})[link] = monotonic()
+        if self._sweep is None:
+            self._sweep_later()
+
+    def _sweep_later(self) -> None:
+        self._sweep = asyncio.get_running_loop().call_later(
+            _SWEEP_SECONDS, lambda: self._close_idle(monotonic() - _IDLE_SECONDS)
         )
 
-    def _take(self, key: object, link: Link) -> Link:
-        self._idle[key].pop(link).cancel()
-        if not self._idle[key]:
-            del self._idle[key]
-        return link
+    def _close_idle(self, since: float) -> None:
+        for links in self._idle.values():
+            for link in [link for link, idle_from in links.items() if idle_from <= since]:
+                del links[link]
+                link.close()
+        self._idle = {key: links for key, links in self._idle.items() if links}
+        if self._sweep:
+            self._sweep.cancel()
+        self._sweep = None
+        if self._idle:
+            self._sweep_later()
 
 
-async def _connect(remote: Remote) -> Link:
+async def _connect(remote: Remote, deadline: float) -> Link:
     route = route_to(remote)
     await own_task()
-    async with asyncio.timeout(_CONNECT_SECONDS):
+    async with asyncio.timeout(min(_CONNECT_SECONDS, deadline - monotonic())):
         link = await Link.open(*route.address)
         try:
             if route.secure:

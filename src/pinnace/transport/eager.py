@@ -16,6 +16,14 @@ async def own_task() -> None:
         await asyncio.sleep(0)
 
 
+def end_of_turn() -> asyncio.Future[None]:
+    """As `asyncio.sleep(0)`, but it needs no task."""
+    loop = asyncio.get_running_loop()
+    turn: asyncio.Future[None] = loop.create_future()
+    loop.call_soon(lambda: None if turn.done() else turn.set_result(None))
+    return turn
+
+
 class Job:
     """A coroutine that is stepped by callbacks, until it yields its turn and becomes a task."""
 

@@ -33,7 +33,8 @@ class Link(asyncio.Protocol):
         self._tls: ssl.SSLObject | None = None
         self._incoming, self._outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
         self._unread = bytearray()
-        self._readable, self._writable = asyncio.Event(), asyncio.Event()
+        self._reader: asyncio.Future[None] | None = None
+        self._writable = asyncio.Event()
         self._writable.set()
         self._ended = False
         self.error: Exception | None = None  # why it ended, unless the other side just closed it
@@ -72,8 +73,8 @@ class Link(asyncio.Protocol):
 
     async def receive(self) -> bytes:
         while self.quiet:
-            self._readable.clear()
-            await self._readable.wait()
+            self._reader = asyncio.get_running_loop().create_future()
+            await self._reader
         data = bytes(self._unread)
         self._unread.clear()
         if len(data) > UNREAD_BYTES and not self._ended:
@@ -96,6 +97,11 @@ class Link(asyncio.Protocol):
         """What the other side is too slow to have taken is dropped."""
         self._transport.abort()
 
+    def expire(self) -> None:
+        """Its reader finds a TimeoutError."""
+        self.connection_lost(TimeoutError())
+        self.close()
+
     def finish(self) -> None:
         """Closes once the other side has taken all that was sent, or has had its time to."""
         self._transport.close()
@@ -117,7 +123,11 @@ class Link(asyncio.Protocol):
             self._unread += data
         if len(self._unread) > UNREAD_BYTES and not self._ended:
             self._transport.pause_reading()
-        self._readable.set()
+        self._wake_reader()
+
+    def _wake_reader(self) -> None:
+        if self._reader and not self._reader.done():
+            self._reader.set_result(None)
 
     def _decrypt(self, tls: ssl.SSLObject) -> None:
         try:
@@ -141,5 +151,5 @@ class Link(asyncio.Protocol):
     def connection_lost(self, exc: Exception | None) -> None:
         self.error = self.error or exc
         self._ended = True
-        self._readable.set()
+        self._wake_reader()
         self._writable.set()
