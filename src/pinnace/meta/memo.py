@@ -16,7 +16,7 @@ class Memo(dict[K, V]):
         self._spent = 0
 
     def remember(self, key: K, value: V, value_bytes: int = 0) -> V:
-        size = _ENTRY_BYTES + len(key if isinstance(key, str) else str(key)) + value_bytes
+        size = _ENTRY_BYTES + len(str(key)) + value_bytes
         if self._spent + size > self._budget:
             self.clear()
         self._spent += size
