@@ -20,7 +20,7 @@ def run(options: Options, kind: type[Server] = Server) -> None:
     """Serves until SIGTERM or SIGINT. Raises OptionError."""
     log.configure(options.v, options.logging_format == "json")
     gc.set_threshold(*_GC_THRESHOLDS)
-    sys.setswitchinterval(0.001)  # a commit waits this long, twice, while the loop is busy
+    sys.setswitchinterval(0.001)  # the loop waits this long for a busy thread
     uvloop.run(_serve(kind(options)))
 
 

@@ -53,12 +53,11 @@ class Conduit:
             self._loop.call_soon(self._flush)  # the rest of this turn's edits come along
 
     def close(self) -> None:
-        if self._socket.fileno() >= 0:
-            self._edits.clear()
-            self._loop.remove_reader(self._socket)
-            self._loop.remove_writer(self._socket)
-            self._socket.close()
-            self._process.wait()
+        self._edits.clear()
+        self._loop.remove_reader(self._socket)
+        self._loop.remove_writer(self._socket)
+        self._socket.close()
+        self._process.wait()
 
     def _flush(self) -> None:
         if self._edits:
